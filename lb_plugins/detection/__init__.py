@@ -1,0 +1,1 @@
+"""Detector layers, one folder per paper, and running a detector on frames."""

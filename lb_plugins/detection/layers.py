@@ -1,0 +1,28 @@
+"""Small layers that several detectors share. Checkpoints pickle these class paths."""
+
+import torch.nn.functional as F
+from torch import Tensor, nn
+
+
+class ChannelNorm(nn.LayerNorm):
+    """LayerNorm over the channels of each pixel, computed in the precision of its input."""
+
+    def forward(self, x: Tensor) -> Tensor:
+        weight, bias = self.weight.to(x.dtype), self.bias.to(x.dtype)
+        return F.layer_norm(x.permute(0, 2, 3, 1), weight.shape, weight, bias, self.eps).permute(0, 3, 1, 2)
+
+
+class PyramidLevel(nn.Module):
+    """Picks one output of a layer that has several. Unlike Ultralytics' `Index`, it follows the scale."""
+
+    def __init__(self, width: int, index: int) -> None:
+        super().__init__()
+        self.index = index
+
+    def forward(self, levels: list[Tensor]) -> Tensor:
+        return levels[self.index]
+
+
+def depthwise(width: int) -> nn.Conv2d:
+    """A biased 3×3 convolution of each channel by itself."""
+    return nn.Conv2d(width, width, 3, padding=1, groups=width)

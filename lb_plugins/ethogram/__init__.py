@@ -1,0 +1,1 @@
+"""Tracks to bouts and budgets: plain functions on tables."""

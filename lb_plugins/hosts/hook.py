@@ -1,0 +1,69 @@
+"""Runs at the start of every Python process, from `lb_plugins.pth`, and waits for a host to be imported.
+
+It imports only what the interpreter has already loaded.
+"""
+
+import os
+import sys
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Sequence
+    from importlib.machinery import ModuleSpec
+    from types import ModuleType
+    from typing import Any
+
+# Host module -> our module, whose `patch(module)` runs as soon as the host module has been executed.
+WATCHED = {
+    "ultralytics.utils.checks": "lb_plugins.hosts.ultralytics.model_files",
+    "ultralytics.nn.tasks": "lb_plugins.hosts.ultralytics.layers",
+    "ultralytics.engine.trainer": "lb_plugins.hosts.ultralytics.optimizer",
+}
+
+
+class PatchingLoader:
+    """Stands in for a watched module's loader until that module has been executed."""
+
+    def __init__(self, spec: "ModuleSpec") -> None:
+        self.spec = spec
+        self.loader: Any = spec.loader
+
+    def __getattr__(self, name: str) -> object:
+        return getattr(self.loader, name)
+
+    def exec_module(self, module: "ModuleType") -> None:
+        from importlib import import_module
+
+        module.__loader__ = self.spec.loader = self.loader
+        self.loader.exec_module(module)
+        import_module(WATCHED[self.spec.name]).patch(module)
+
+
+class HostFinder:
+    """Lets the other finders locate a watched module, then wraps its loader."""
+
+    def __init__(self) -> None:
+        self.searching: set[str] = set()
+
+    def find_spec(
+        self, name: str, path: "Sequence[str] | None" = None, target: "ModuleType | None" = None
+    ) -> "ModuleSpec | None":
+        if name not in WATCHED or name in self.searching:
+            return None
+        from importlib.util import find_spec
+
+        self.searching.add(name)
+        try:
+            spec = None if target else find_spec(name)
+        finally:
+            self.searching.discard(name)
+        if spec and spec.loader:
+            spec.loader = PatchingLoader(spec)  # type: ignore[assignment]
+        return spec
+
+
+def install() -> None:
+    """Start watching, unless `LB_PLUGINS_DISABLE` says not to."""
+    disabled = os.environ.get("LB_PLUGINS_DISABLE", "").lower() not in ("", "0", "false", "no", "off")
+    if not disabled and not any(isinstance(finder, HostFinder) for finder in sys.meta_path):
+        sys.meta_path.insert(0, HostFinder())

@@ -1,0 +1,1 @@
+"""Teaches an unmodified Ultralytics the layers and model files of every plugin."""

@@ -1,0 +1,116 @@
+"""Builds and loads models that have plugin layers.
+
+Ultralytics' `parse_model` builds the network with a stock stand-in for each plugin row, and with probe rows
+at the end. So widths, depths, the activation and string arguments are all worked out by the host. We read
+them off, drop the probes and swap the real layers in.
+"""
+
+import sys
+from collections.abc import Callable
+from copy import deepcopy
+from pathlib import Path
+from types import ModuleType
+from typing import Any
+
+import torch
+from torch import nn
+
+from lb_plugins.errors import InputError
+from lb_plugins.hosts.patching import wrap
+from lb_plugins.plugins.registry import Offer, installed
+
+Parsed = tuple[nn.Sequential, list[int]]
+
+
+def patch(tasks: ModuleType) -> None:
+    wrap(tasks, "parse_model", ["d", "ch", "verbose"], _parse_model)
+    wrap(tasks, "torch_safe_load", ["weight", "safe_only"], _torch_safe_load)
+
+
+def _parse_model(original: Callable[..., Parsed], d: dict[str, Any], ch: int, verbose: bool = True) -> Parsed:
+    tasks = sys.modules[original.__module__]
+    rows = d["backbone"] + d["head"]
+    offers = {
+        index: installed().find("layer", name)
+        for index, (_, _, name, _) in enumerate(rows)
+        if not name.startswith(("nn.", "torchvision.")) and not hasattr(tasks, name)
+    }
+    if not offers:
+        return original(d, ch, verbose)
+
+    draft = deepcopy(rows)
+    probes: dict[int, list[int]] = {}
+    for index, offer in offers.items():
+        origin, repeats, _, arguments = draft[index]
+        inputs = _inputs(index, origin)
+        if offer.spec.sets_width and not arguments:
+            raise InputError(f"Row {index} of the model: {offer.name} needs its output width as argument.")
+        stand_in = ["Conv", arguments[:1]] if offer.spec.sets_width else ["nn.Identity", []]
+        draft[index] = [inputs[0], repeats, *stand_in]
+        probes[index] = list(range(len(draft), len(draft) + len(inputs)))
+        draft += [[source, 1, "Conv", [8]] for source in inputs]
+        draft.append([-1, 1, "nn.Identity", arguments])  # The host resolves "nc" and "None" in place.
+    only_scale = next(iter(d["scales"])) if len(d.get("scales") or ()) == 1 else None
+    settings = {**d, "backbone": draft, "head": [], "scale": d.get("scale") or only_scale}
+    layers: list[Any] = list(original(settings, ch, False)[0])
+
+    default_activation = tasks.Conv.default_act
+    try:
+        for index, offer in offers.items():
+            tasks.Conv.default_act = layers[probes[index][0]].act
+            widths = [layers[probe].conv.in_channels for probe in probes[index]] if index else [ch]
+            origin, arguments = rows[index][0], draft[probes[index][-1] + 1][3]
+            layer = _build(offer, layers[index], widths[0] if isinstance(origin, int) else widths, arguments)
+            layer.i, layer.f, layer.type = index, origin, offer.spec.target.replace(":", ".")
+            layer.np = sum(parameter.numel() for parameter in layer.parameters())
+            layers[index] = layer
+    finally:
+        tasks.Conv.default_act = default_activation
+
+    layers = layers[: len(rows)]
+    if verbose:
+        for layer, row in zip(layers, rows, strict=True):
+            tasks.LOGGER.info(f"{layer.i:>3}{layer.f!s:>16}{layer.np:>10}  {layer.type:<50}{row[3]}")
+    saved = {source for layer in layers if layer.f != -1 for source in _inputs(layer.i, layer.f)}
+    return nn.Sequential(*layers), sorted(saved)
+
+
+def _inputs(index: int, origin: int | list[int]) -> list[int]:
+    """The rows that row `index` reads, counted from the top."""
+    sources = [origin] if isinstance(origin, int) else origin
+    return [source + index if source < 0 else source for source in sources]
+
+
+def _build(offer: Offer, stand_in: Any, width: int | list[int], arguments: list[Any]) -> Any:
+    """The real layer, repeated as often as its stand-in was."""
+    stand_ins: list[Any] = list(stand_in) if isinstance(stand_in, nn.Sequential) else [stand_in]
+    if offer.spec.sets_width:
+        arguments = [stand_ins[0].conv.out_channels, *arguments[1:]]
+    layer = offer.load()
+    first = layer(width, *arguments)
+    rest = [layer(arguments[0] if offer.spec.sets_width else width, *arguments) for _ in stand_ins[1:]]
+    return nn.Sequential(first, *rest) if rest else first
+
+
+def _torch_safe_load(original: Callable[..., Any], weight: Any, safe_only: bool | None = None) -> Any:
+    """Under restricted loading, allow the network classes of the packages that register layers."""
+    restricted = sys.modules[original.__module__].SAFE_LOAD if safe_only is None else safe_only
+    if restricted and Path(str(weight)).is_file():
+        _allow_plugin_classes(str(weight))
+    return original(weight, safe_only)
+
+
+def _allow_plugin_classes(weight: str) -> None:
+    try:
+        wanted = set(torch.serialization.get_unsafe_globals_in_checkpoint(weight))
+    except (ValueError, RuntimeError):
+        return  # Not a checkpoint, which the host says better.
+    for offer in installed().offers["layer"].values():
+        if offer.spec.target.replace(":", ".") in wanted:
+            offer.load()
+    packages = {offer.spec.target.split(":")[0].split(".")[0] for offer in installed().offers["layer"].values()}
+    for path in wanted:
+        module, _, name = path.rpartition(".")
+        found = getattr(sys.modules.get(module), name, None) if module.split(".")[0] in packages else None
+        if isinstance(found, type) and issubclass(found, nn.Module):
+            torch.serialization.add_safe_globals([found])

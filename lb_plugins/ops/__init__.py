@@ -1,0 +1,1 @@
+"""Tensor operators: each a readable reference and its kernels."""

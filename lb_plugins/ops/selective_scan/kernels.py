@@ -1,0 +1,232 @@
+"""Numba kernels for the selective scan; `reference.py` gives the shapes.
+
+A job is one sequence in one direction. It works through chunks of steps that fit the L1 cache, on blocks
+of 16 channels, one per SIMD lane. Jobs write to separate memory, so results do not depend on the number of
+threads. All arrays are contiguous; c and the columns of `x_weight` are padded to multiples of 16.
+`weights` is (K, c / 16, R + 2 + N, 16): the rows of `dt_weight`, then `dt_bias`, `D` and the rows of `A`.
+"""
+
+import numpy as np
+from numba import njit
+
+from lb_plugins.ops.simd import (
+    LANES,
+    LOG2_E,
+    add_to,
+    add_total,
+    exp2,
+    load,
+    load_one,
+    prefetch,
+    sigmoid,
+    softplus,
+    store,
+    zeros,
+)
+
+Array = np.ndarray
+CHUNK = 32  # The backward pass keeps one state per chunk, and recomputes those in between.
+kernel = njit(cache=True, nogil=True, error_model="numpy")
+
+
+@kernel
+def forward(
+    first: int, stop: int, u: Array, x_weight: Array, weights: Array, order: Array, states: int, y: Array
+) -> None:
+    """Fill `y`, which is (b, K, L, c)."""
+    x = np.empty((CHUNK, u.shape[2]), np.float32)
+    out = np.empty_like(x)
+    projected = np.empty((CHUNK, x_weight.shape[2]), np.float32)
+    steps = np.empty((2, CHUNK, LANES), np.float32)
+    for job in range(first, stop):
+        i, k = job // len(order), job % len(order)
+        h = np.zeros((weights.shape[1], 1, states, LANES), np.float32)
+        for start in range(0, order.shape[1], CHUNK):
+            _project(u[i], order[k], start, x_weight[k], x, projected)
+            for block in range(len(h)):
+                _scan(x, projected, weights[k, block], block * LANES, h[block], steps, out)
+            _scatter(out, order[k], start, y[i, k])
+
+
+@kernel
+def backward(
+    first: int,
+    stop: int,
+    u: Array,
+    x_weight: Array,
+    weights: Array,
+    order: Array,
+    states: int,
+    dy: Array,
+    du: Array,
+    d_x_weight: Array,
+    d_weights: Array,
+) -> None:
+    """Fill `du`, which is (b, K, L, c), and add to the weights' gradients, which have b in front."""
+    blocks, chunks = weights.shape[1], (order.shape[1] + CHUNK - 1) // CHUNK
+    x = np.empty((CHUNK, u.shape[2]), np.float32)
+    out, d_out, dx = np.empty_like(x), np.empty_like(x), np.empty_like(x)
+    projected = np.empty((CHUNK, x_weight.shape[2]), np.float32)
+    d_projected = np.empty_like(projected)
+    steps = np.empty((2, CHUNK, LANES), np.float32)
+    starts = np.zeros((chunks, blocks, 1, states, LANES), np.float32)
+    h = np.empty((CHUNK + 1, states, LANES), np.float32)
+    for job in range(first, stop):
+        i, k = job // len(order), job % len(order)
+        for chunk in range(chunks - 1):
+            _project(u[i], order[k], chunk * CHUNK, x_weight[k], x, projected)
+            _copy(starts[chunk], starts[chunk + 1], blocks * states)
+            for block in range(blocks):
+                _scan(x, projected, weights[k, block], block * LANES, starts[chunk + 1, block], steps, out)
+
+        dh = np.zeros((blocks, states, LANES), np.float32)
+        transposed = x_weight[k].T.copy()
+        for chunk in range(chunks - 1, -1, -1):
+            _project(u[i], order[k], chunk * CHUNK, x_weight[k], x, projected)
+            _gather(dy[i], order[k], chunk * CHUNK, d_out)
+            d_projected[:] = 0
+            for block in range(blocks):
+                w, dw, lane = weights[k, block], d_weights[i, k, block], block * LANES
+                _copy(starts[chunk, block], h, states)
+                _scan(x, projected, w, lane, h, steps, out)
+                _unscan(x, projected, w, lane, h, steps, d_out, dh[block], dx, d_projected, dw)
+            _add_product(d_projected, d_projected.shape[1], 1, transposed, dx)
+            _add_product(x, 1, x.shape[1], d_projected, d_x_weight[i, k])
+            _scatter(dx, order[k], chunk * CHUNK, du[i, k])
+
+
+@kernel
+def _scan(x: Array, projected: Array, w: Array, lane: int, h: Array, steps: Array, out: Array) -> None:
+    """Scan one chunk, for the 16 channels from `lane`.
+
+    `h` is (1, N, 16) and is updated in place, or (CHUNK + 1, N, 16) and gets the state after every step.
+    `steps` gets the step sizes, before and after softplus.
+    """
+    channels, width, states = x.shape[1], projected.shape[1], h.shape[1]
+    rank = len(w) - 2 - states
+    stride = states * LANES if len(h) > 1 else 0
+    for t in range(CHUNK):  # A loop of its own, because softplus is one long chain of dependent operations.
+        raw = load(w, rank * LANES)
+        for r in range(rank):
+            raw = raw + load_one(projected, t * width + r) * load(w, r * LANES)
+        store(steps, t * LANES, raw)
+        store(steps, (CHUNK + t) * LANES, softplus(raw))
+    for t in range(CHUNK):
+        B, C = t * width + rank, t * width + rank + states
+        u, delta = load(x, t * channels + lane), load(steps, (CHUNK + t) * LANES)
+        drive, exponent = delta * u, delta * LOG2_E
+        y = load(w, (rank + 1) * LANES) * u
+        for n in range(states):
+            decay = exp2(exponent * load(w, (rank + 2 + n) * LANES))
+            state = decay * load(h, t * stride + n * LANES) + drive * load_one(projected, B + n)
+            store(h, (t + 1) * stride + n * LANES, state)
+            y = y + state * load_one(projected, C + n)
+        store(out, t * channels + lane, y)
+
+
+@kernel
+def _unscan(
+    x: Array,
+    projected: Array,
+    w: Array,
+    lane: int,
+    h: Array,
+    steps: Array,
+    d_out: Array,
+    dh: Array,
+    dx: Array,
+    d_projected: Array,
+    dw: Array,
+) -> None:
+    """The gradient of `_scan`, given every state. `dh` is carried back from the chunk after."""
+    channels, width, states = x.shape[1], projected.shape[1], h.shape[1]
+    rank = len(w) - 2 - states
+    for t in range(CHUNK - 1, -1, -1):
+        B, C = t * width + rank, t * width + rank + states
+        u, dy = load(x, t * channels + lane), load(d_out, t * channels + lane)
+        delta = load(steps, (CHUNK + t) * LANES)
+        drive, exponent = delta * u, delta * LOG2_E
+        d_delta, d_drive = zeros(), zeros()
+        for n in range(states):
+            A = load(w, (rank + 2 + n) * LANES)
+            d_state = load(dh, n * LANES) + dy * load_one(projected, C + n)
+            add_total(d_projected, C + n, dy * load(h, ((t + 1) * states + n) * LANES))
+            add_total(d_projected, B + n, d_state * drive)
+            d_drive = d_drive + d_state * load_one(projected, B + n)
+            d_before = d_state * exp2(exponent * A)
+            store(dh, n * LANES, d_before)
+            d_exponent = d_before * load(h, (t * states + n) * LANES)
+            add_to(dw, (rank + 2 + n) * LANES, d_exponent * delta)
+            d_delta = d_delta + d_exponent * A
+        store(dx, t * channels + lane, d_drive * delta + dy * load(w, (rank + 1) * LANES))
+        add_to(dw, (rank + 1) * LANES, dy * u)
+        d_raw = (d_delta + d_drive * u) * sigmoid(load(steps, t * LANES))
+        add_to(dw, rank * LANES, d_raw)
+        for r in range(rank):
+            add_to(dw, r * LANES, d_raw * load_one(projected, t * width + r))
+            add_total(d_projected, t * width + r, d_raw * load(w, r * LANES))
+
+
+@kernel
+def _project(u: Array, visits: Array, start: int, x_weight: Array, x: Array, projected: Array) -> None:
+    """Fill `x` with a chunk's inputs, and `projected` with their δ, B and C."""
+    _gather(u, visits, start, x)
+    projected[:] = 0
+    _add_product(x, x.shape[1], 1, x_weight, projected)
+
+
+@kernel
+def _add_product(a: Array, row_stride: int, column_stride: int, b: Array, out: Array) -> None:
+    """`out += a @ b`, four rows at a time; the strides let `a` be read transposed."""
+    inner, width = b.shape
+    for row in range(0, len(out), 4):
+        for column in range(0, width, LANES):
+            s0, s1, s2, s3 = zeros(), zeros(), zeros(), zeros()
+            for j in range(inner):
+                at, right = row * row_stride + j * column_stride, load(b, j * width + column)
+                s0 = s0 + load_one(a, at) * right
+                s1 = s1 + load_one(a, at + row_stride) * right
+                s2 = s2 + load_one(a, at + 2 * row_stride) * right
+                s3 = s3 + load_one(a, at + 3 * row_stride) * right
+            add_to(out, row * width + column, s0)
+            add_to(out, (row + 1) * width + column, s1)
+            add_to(out, (row + 2) * width + column, s2)
+            add_to(out, (row + 3) * width + column, s3)
+
+
+@kernel
+def _gather(source: Array, visits: Array, start: int, chunk: Array) -> None:
+    """Copy the rows visited from `start` on. Past the end come zeros, which change no result."""
+    length, channels = source.shape
+    for t in range(CHUNK):
+        coming = visits[min(start + t + CHUNK, length - 1)]  # Column-wise visits defeat the CPU's prefetcher.
+        for lane in range(0, channels, LANES):
+            prefetch(source, coming * channels + lane)
+            row = load(source, visits[start + t] * channels + lane) if start + t < length else zeros()
+            store(chunk, t * channels + lane, row)
+
+
+@kernel
+def _scatter(chunk: Array, visits: Array, start: int, target: Array) -> None:
+    length, channels = target.shape
+    for t in range(min(CHUNK, length - start)):
+        for lane in range(0, channels, LANES):
+            store(target, visits[start + t] * channels + lane, load(chunk, t * channels + lane))
+
+
+@kernel
+def _copy(source: Array, target: Array, vectors: int) -> None:
+    for index in range(vectors):
+        store(target, index * LANES, load(source, index * LANES))
+
+
+@kernel
+def are_permutations(order: Array) -> bool:
+    """Whether each row holds every index once."""
+    for visits in order:
+        seen = np.zeros(len(visits), np.bool_)
+        for position in visits:
+            if not 0 <= position < len(visits) or seen[position]:
+                return False
+            seen[position] = True
+    return True

@@ -1,0 +1,98 @@
+"""`torch.ops.lb_plugins.selective_scan`, and the choice of implementation for each device."""
+
+from typing import Any
+
+import torch
+import torch.nn.functional as F
+from torch import Tensor
+
+from lb_plugins.ops.selective_scan import kernels
+from lb_plugins.ops.selective_scan.mamba import mamba_kernel, selective_scan_mamba
+from lb_plugins.ops.selective_scan.parallel import selective_scan_parallel
+from lb_plugins.ops.simd import LANES
+from lb_plugins.ops.threads import run_jobs
+
+
+def selective_scan(
+    u: Tensor, x_weight: Tensor, dt_weight: Tensor, dt_bias: Tensor, A: Tensor, D: Tensor, order: Tensor
+) -> Tensor:
+    """What `selective_scan_reference` defines, computed in float32 and returned in the type of `u`."""
+    inputs = [x.float() for x in (u, x_weight, dt_weight, dt_bias, A, D)]
+    with torch.autocast(u.device.type, enabled=False):
+        if u.device.type == "cpu":
+            y = torch.ops.lb_plugins.selective_scan(*inputs, order)
+        elif u.is_cuda and (kernel := mamba_kernel()):
+            y = selective_scan_mamba(kernel, *inputs, order)  # type: ignore[call-arg]
+        else:
+            y = selective_scan_parallel(*inputs, order)  # type: ignore[call-arg]
+    return y.to(u.dtype)
+
+
+# `torch.library.custom_op` would import the whole compiler stack on the first call.
+_INPUTS = "Tensor u, Tensor x_weight, Tensor dt_weight, Tensor dt_bias, Tensor A, Tensor D, Tensor order"
+_library = torch.library.Library("lb_plugins", "FRAGMENT")
+_library.define(f"selective_scan({_INPUTS}) -> Tensor")
+_library.define(f"selective_scan_backward(Tensor dy, {_INPUTS}) -> Tensor[]")
+
+
+def _forward(u: Tensor, *rest: Tensor) -> Tensor:
+    arguments = _kernel_arguments(u, *rest)
+    batch, length, padded = arguments[0].shape
+    y = u.new_empty(batch, len(rest[-1]), length, padded)
+    run_jobs(kernels.forward, batch * y.shape[1], *arguments, y.numpy())
+    return y[..., : u.shape[2]].sum(1)
+
+
+def _backward(dy: Tensor, u: Tensor, x_weight: Tensor, dt_weight: Tensor, *rest: Tensor) -> list[Tensor]:
+    arguments = _kernel_arguments(u, x_weight, dt_weight, *rest)
+    batch, length, padded = arguments[0].shape
+    directions, rank, channels = dt_weight.shape
+    du = u.new_empty(batch, directions, length, padded)
+    d_x_weight = u.new_zeros(batch, *arguments[1].shape)
+    d_weights = u.new_zeros(batch, *arguments[2].shape)
+    outputs = du.numpy(), d_x_weight.numpy(), d_weights.numpy()
+    run_jobs(kernels.backward, batch * directions, *arguments, _padded(dy).numpy(), *outputs)
+    rows = d_weights.sum(0).transpose(1, 2).flatten(2)[..., :channels]
+    d_x_weight = d_x_weight.sum(0)[:, :channels, : x_weight.shape[2]]
+    parts = d_x_weight, rows[:, :rank], rows[:, rank], rows[:, rank + 2 :], rows[:, rank + 1]
+    return [du[..., :channels].sum(1), *(x.clone(memory_format=torch.contiguous_format) for x in parts)]
+
+
+def _padded(x: Tensor) -> Tensor:
+    spare = -x.shape[-1] % LANES
+    return (F.pad(x, (0, spare)) if spare else x).detach().contiguous()
+
+
+def _kernel_arguments(*inputs: Tensor) -> tuple[Any, ...]:
+    """Check everything that the kernels trust, since they index unchecked, and pack the weights."""
+    u, x_weight, dt_weight, dt_bias, A, D, order = inputs
+    (b, L, c), (K, R, _), N = u.shape, dt_weight.shape, A.shape[1]
+    expected = [(b, L, c), (K, c, R + 2 * N), (K, R, c), (K, c), (K, N, c), (K, c), (K, L)]
+    if (shapes := [tuple(x.shape) for x in inputs]) != expected:
+        raise ValueError(f"selective_scan expected the shapes {expected}, and got {shapes}")
+    if any(x.dtype != torch.float32 for x in inputs[:-1]) or order.dtype != torch.int64:
+        raise TypeError("selective_scan takes float32 tensors and an int64 order")
+    visits = order.contiguous().numpy()
+    if not kernels.are_permutations(visits):
+        raise ValueError("each row of selective_scan's order must visit every position once")
+    if (A.detach().numpy() > 0).any():
+        raise ValueError("selective_scan's A must not be positive")
+    rows = _padded(torch.cat([dt_weight, dt_bias[:, None], D[:, None], A], 1))
+    weights = rows.unflatten(2, (-1, LANES)).transpose(1, 2).contiguous()
+    return _padded(u).numpy(), _padded(_padded(x_weight.mT).mT).numpy(), weights.numpy(), visits, N
+
+
+_library.impl("selective_scan", _forward, "CPU")
+_library.impl("selective_scan_backward", _backward, "CPU")
+torch.library.register_fake("lb_plugins::selective_scan", lambda u, *rest: u.new_empty(u.shape), lib=_library)
+torch.library.register_fake(
+    "lb_plugins::selective_scan_backward",
+    lambda dy, *inputs: [x.new_empty(x.shape) for x in inputs[:-1]],
+    lib=_library,
+)
+torch.library.register_autograd(
+    "lb_plugins::selective_scan",
+    lambda ctx, dy: (*torch.ops.lb_plugins.selective_scan_backward(dy, *ctx.saved_tensors), None),
+    setup_context=lambda ctx, inputs, output: ctx.save_for_backward(*inputs),
+    lib=_library,
+)

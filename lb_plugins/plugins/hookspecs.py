@@ -1,0 +1,72 @@
+"""The hooks that a module in the entry-point group `lb_plugins` may implement.
+
+Each returns a dict by public name. Code is named by import path, `"package.module:Attribute"`, and is
+imported only when used, so a plugin's hook module should import neither torch nor a host.
+"""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+import pluggy
+
+GROUP = "lb_plugins"
+hookspec = pluggy.HookspecMarker(GROUP)
+hookimpl = pluggy.HookimplMarker(GROUP)
+
+
+@dataclass(frozen=True)
+class Layer:
+    """A `torch.nn.Module` for Ultralytics model YAMLs, built as `cls(input_width, *arguments)`.
+
+    `input_width` is a list when the row has several inputs. With `sets_width`, the row's first argument is
+    the output width, and is scaled as `Conv`'s is. Otherwise the output is as wide as the first input.
+    """
+
+    target: str
+    sets_width: bool = False
+
+
+@dataclass(frozen=True)
+class RecognizerPart:
+    """A class for the MMAction2 registry of the given name, such as `MODELS` or `TRANSFORMS`."""
+
+    target: str
+    registry: str = "MODELS"
+
+
+@dataclass(frozen=True)
+class ReidBackbone:
+    """A re-identification network's builder, and the (height, width) of the crops that it takes."""
+
+    target: str
+    image_size: tuple[int, int] = (256, 256)
+
+
+@hookspec
+def lb_layers() -> dict[str, Layer]:
+    """Detector layers, by the name that a model YAML uses."""
+    raise NotImplementedError
+
+
+@hookspec
+def lb_model_files() -> dict[str, Path]:
+    """Model YAMLs and other host settings files, by the bare file name that users type."""
+    raise NotImplementedError
+
+
+@hookspec
+def lb_recognizer_parts() -> dict[str, RecognizerPart]:
+    """Backbones, heads, transforms and metrics, by the `type` that an MMAction2 config uses."""
+    raise NotImplementedError
+
+
+@hookspec
+def lb_trackers() -> dict[str, str]:
+    """Import paths of classes that follow `lb_plugins.tracking.Tracker`, by the name for `--tracker`."""
+    raise NotImplementedError
+
+
+@hookspec
+def lb_reid_backbones() -> dict[str, ReidBackbone]:
+    """Re-identification networks, by model name."""
+    raise NotImplementedError

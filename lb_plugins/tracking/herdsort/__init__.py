@@ -1,0 +1,1 @@
+"""herdsort, our tracker for closed pens."""
