@@ -12,6 +12,13 @@ class ChannelNorm(nn.LayerNorm):
         return F.layer_norm(x.permute(0, 2, 3, 1), weight.shape, weight, bias, self.eps).permute(0, 3, 1, 2)
 
 
+class GELU(nn.Module):
+    """`gelu` as a layer."""
+
+    def forward(self, x: Tensor) -> Tensor:
+        return gelu(x)
+
+
 class PyramidLevel(nn.Module):
     """Picks one output of a layer that has several. Unlike Ultralytics' `Index`, it follows the scale."""
 
@@ -21,6 +28,11 @@ class PyramidLevel(nn.Module):
 
     def forward(self, levels: list[Tensor]) -> Tensor:
         return levels[self.index]
+
+
+def gelu(x: Tensor) -> Tensor:
+    """For channels-last maps: PyTorch's fast CPU kernel takes only tensors that look contiguous."""
+    return F.gelu(x.permute(0, 2, 3, 1)).permute(0, 3, 1, 2)
 
 
 def depthwise(width: int) -> nn.Conv2d:

@@ -1,6 +1,7 @@
 """Runs at the start of every Python process, from `lb_plugins.pth`, and waits for a host to be imported.
 
-It imports only what the interpreter has already loaded.
+It is installed by itself, as `_lb_plugins_hook`, and imports only what the interpreter has already loaded.
+An edit takes effect at the next install.
 """
 
 import os

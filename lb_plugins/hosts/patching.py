@@ -20,7 +20,10 @@ def wrap(owner: Any, path: str, parameters: list[str], wrapper: Callable[..., An
     for parent in parents:
         owner = getattr(owner, parent, None)
     original = getattr(owner, name, None)
-    if not callable(original) or list(inspect.signature(original).parameters)[: len(parameters)] != parameters:
+    if (
+        not callable(original)
+        or list(inspect.signature(original).parameters)[: len(parameters)] != parameters
+    ):
         report_unsupported(module, f"{path}({', '.join(parameters)})")
         return
 

@@ -62,7 +62,7 @@ def lb_recognizer_parts() -> dict[str, RecognizerPart]:
 
 @hookspec
 def lb_trackers() -> dict[str, str]:
-    """Import paths of classes that follow `lb_plugins.tracking.Tracker`, by the name for `--tracker`."""
+    """Import paths of classes that follow `lb_plugins.tracking.protocol.Tracker`, by tracker name."""
     raise NotImplementedError
 
 

@@ -69,7 +69,9 @@ class Registry:
             if holder is not offer:
                 clashes.append(f"the {offer.kind} {offer.name!r} stays that of {holder.plugin}")
         if clashes:
-            self.problems.append(f"Plugin {offers[0].plugin} uses names that are taken: {'; '.join(clashes)}.")
+            self.problems.append(
+                f"Plugin {offers[0].plugin} uses names that are taken: {'; '.join(clashes)}."
+            )
 
     def find(self, kind: str, name: str) -> Offer:
         """Return the offer of that name, or say which there are."""

@@ -1,1 +1,1 @@
-"""Boxes in, identities out."""
+"""Boxes in, identities out. `protocol.py` says what a tracker is."""

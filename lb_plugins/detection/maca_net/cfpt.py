@@ -5,7 +5,7 @@ import torch.nn.functional as F
 from torch import Tensor, nn
 from ultralytics.nn.modules import Conv
 
-from lb_plugins.detection.layers import ChannelNorm, depthwise
+from lb_plugins.detection.layers import GELU, ChannelNorm, depthwise, gelu
 
 FACTORS = (4, 2, 1)  # The sides of P3, P4 and P5, in P5 cells.
 HEADS = 4
@@ -37,15 +37,15 @@ class LevelLayers(nn.Module):
         self.out_proj = nn.Sequential(nn.Conv2d(inner, width, 1), ChannelNorm(width))
         self.second_position = depthwise(width)
         self.mlp = nn.Sequential(
-            ChannelNorm(width), nn.Conv2d(width, 2 * width, 1), nn.GELU(), nn.Conv2d(2 * width, width, 1)
+            ChannelNorm(width), nn.Conv2d(width, 2 * width, 1), GELU(), nn.Conv2d(2 * width, width, 1)
         )
 
     def before(self, x: Tensor) -> Tensor:
-        return x + F.gelu(self.position(x))
+        return x + gelu(self.position(x))
 
     def after(self, x: Tensor, attended: Tensor) -> Tensor:
         x = x + self.out_proj(attended.to(x.dtype).contiguous(memory_format=torch.channels_last))
-        x = x + F.gelu(self.second_position(x))
+        x = x + gelu(self.second_position(x))
         return x + self.mlp(x)
 
 
@@ -138,9 +138,17 @@ class CSA(CrossLayerBlock):
         # One more, zero pixel stands for all padding, and takes the outputs that fall on it.
         pixels = F.pad(pixels, (0, 0, 0, 0, 0, 0, 0, 1))
         windows = self.windows(rows, columns, pixels.device)
-        q, k, v = pixels.index_select(1, windows.flatten()).unflatten(1, windows.shape).flatten(0, 1).permute(2, 0, 3, 1, 4)
-        y = F.scaled_dot_product_attention(q, k, v, self.bias()[None].contiguous(), scale=1.0)
-        y = y.transpose(1, 2).reshape(batch, windows.numel(), -1)
+        q, k, v = (
+            pixels.index_select(1, windows.flatten())
+            .unflatten(1, windows.shape)
+            .flatten(0, 1)
+            .permute(2, 0, 3, 1, 4)
+        )
+        # Cosines are bounded, so softmax needs no search for each row's maximum. That halves its time.
+        bias = self.bias().transpose(1, 2)
+        weights = (k @ q.transpose(2, 3)).add_((bias - bias.amax(1, keepdim=True)).contiguous()).exp_()
+        y = v.transpose(2, 3) @ weights / weights.sum(2, keepdim=True)
+        y = y.permute(0, 3, 1, 2).reshape(batch, windows.numel(), -1)
         y = y.new_zeros(batch, pixels.shape[1], y.shape[2]).index_add(1, windows.flatten(), y)
         levels = y[:, :-1].split([rows * columns * f * f for f in FACTORS], 1)
         return [

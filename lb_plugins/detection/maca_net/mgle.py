@@ -7,7 +7,7 @@ import torch.nn.functional as F
 from torch import Tensor, nn
 from ultralytics.nn.modules import Conv
 
-from lb_plugins.detection.layers import ChannelNorm, depthwise
+from lb_plugins.detection.layers import ChannelNorm, depthwise, gelu
 from lb_plugins.ops.selective_scan import selective_scan
 
 
@@ -65,13 +65,17 @@ class SS2D(nn.Module):
     def forward(self, x: Tensor) -> Tensor:
         """Returns float32, since sums over thousands of steps can pass the largest half."""
         batch, width, rows, columns = x.shape
-        by_row = torch.arange(rows * columns, device=x.device)
-        by_column = by_row.view(rows, columns).t().flatten()
-        order = torch.stack([by_row, by_column, by_row.flip(0), by_column.flip(0)])
+        order = self.order(rows, columns)
         u = x.permute(0, 2, 3, 1).flatten(1, 2)
         A = -self.A_log.float().exp()
         y = selective_scan(u.float(), self.x_weight, self.dt_weight, self.dt_bias, A, self.D, order)
         return y.view(batch, rows, columns, width).permute(0, 3, 1, 2)
+
+    def order(self, rows: int, columns: int) -> Tensor:
+        """The pixels in the order that each direction visits them."""
+        by_row = torch.arange(rows * columns, device=self.D.device)
+        by_column = by_row.view(rows, columns).t().flatten()
+        return torch.stack([by_row, by_column, by_row.flip(0), by_column.flip(0)])
 
 
 class AMPA(nn.Module):
@@ -130,4 +134,4 @@ class ConvGLU(nn.Module):
 
     def forward(self, x: Tensor) -> Tensor:
         gate, value = self.in_proj(x).chunk(2, 1)
-        return x + self.out_proj(F.gelu(self.mix(gate)) * value)
+        return x + self.out_proj(gelu(self.mix(gate)) * value)

@@ -108,7 +108,9 @@ def _allow_plugin_classes(weight: str) -> None:
     for offer in installed().offers["layer"].values():
         if offer.spec.target.replace(":", ".") in wanted:
             offer.load()
-    packages = {offer.spec.target.split(":")[0].split(".")[0] for offer in installed().offers["layer"].values()}
+    packages = {
+        offer.spec.target.split(":")[0].split(".")[0] for offer in installed().offers["layer"].values()
+    }
     for path in wanted:
         module, _, name = path.rpartition(".")
         found = getattr(sys.modules.get(module), name, None) if module.split(".")[0] in packages else None

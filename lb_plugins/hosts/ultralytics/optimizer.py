@@ -14,7 +14,9 @@ def patch(trainer: ModuleType) -> None:
 def _build_optimizer(original: Callable[..., Any], self: Any, model: Any, *args: Any, **kwargs: Any) -> Any:
     """Move those parameters in with the normalization weights, which the host never decays."""
     optimizer = original(self, model, *args, **kwargs)
-    exempt = [getattr(layer, name) for layer in model.modules() for name in getattr(layer, "NO_WEIGHT_DECAY", ())]
+    exempt = [
+        getattr(layer, name) for layer in model.modules() for name in getattr(layer, "NO_WEIGHT_DECAY", ())
+    ]
     if exempt:
         moved = {id(parameter) for parameter in exempt}
         for group in optimizer.param_groups:

@@ -1,8 +1,8 @@
 """Numba kernels for the selective scan; `reference.py` gives the shapes.
 
-A job is one sequence in one direction. It works through chunks of steps that fit the L1 cache, on blocks
-of 16 channels, one per SIMD lane. Jobs write to separate memory, so results do not depend on the number of
-threads. All arrays are contiguous; c and the columns of `x_weight` are padded to multiples of 16.
+A job is one sequence, in all directions or in one. It works through chunks of steps that fit the L1 cache,
+on blocks of 16 channels, one per SIMD lane. Results do not depend on the number of threads.
+All arrays are contiguous; c and the columns of `x_weight` are padded to multiples of 16.
 `weights` is (K, c / 16, R + 2 + N, 16): the rows of `dt_weight`, then `dt_bias`, `D` and the rows of `A`.
 """
 
@@ -33,19 +33,20 @@ kernel = njit(cache=True, nogil=True, error_model="numpy")
 def forward(
     first: int, stop: int, u: Array, x_weight: Array, weights: Array, order: Array, states: int, y: Array
 ) -> None:
-    """Fill `y`, which is (b, K, L, c)."""
+    """Add to `y`, which is (b, jobs per sequence, L, c)."""
     x = np.empty((CHUNK, u.shape[2]), np.float32)
     out = np.empty_like(x)
     projected = np.empty((CHUNK, x_weight.shape[2]), np.float32)
     steps = np.empty((2, CHUNK, LANES), np.float32)
-    for job in range(first, stop):
-        i, k = job // len(order), job % len(order)
+    together = len(order) // y.shape[1]
+    for scan in range(first * together, stop * together):
+        i, k = scan // len(order), scan % len(order)
         h = np.zeros((weights.shape[1], 1, states, LANES), np.float32)
         for start in range(0, order.shape[1], CHUNK):
             _project(u[i], order[k], start, x_weight[k], x, projected)
             for block in range(len(h)):
                 _scan(x, projected, weights[k, block], block * LANES, h[block], steps, out)
-            _scatter(out, order[k], start, y[i, k])
+            _scatter_add(out, order[k], start, y[i, k // together])
 
 
 @kernel
@@ -62,7 +63,7 @@ def backward(
     d_x_weight: Array,
     d_weights: Array,
 ) -> None:
-    """Fill `du`, which is (b, K, L, c), and add to the weights' gradients, which have b in front."""
+    """Add to `du`, which is shaped as `y` was, and to the weights' gradients, which have b in front."""
     blocks, chunks = weights.shape[1], (order.shape[1] + CHUNK - 1) // CHUNK
     x = np.empty((CHUNK, u.shape[2]), np.float32)
     out, d_out, dx = np.empty_like(x), np.empty_like(x), np.empty_like(x)
@@ -71,8 +72,9 @@ def backward(
     steps = np.empty((2, CHUNK, LANES), np.float32)
     starts = np.zeros((chunks, blocks, 1, states, LANES), np.float32)
     h = np.empty((CHUNK + 1, states, LANES), np.float32)
-    for job in range(first, stop):
-        i, k = job // len(order), job % len(order)
+    together = len(order) // du.shape[1]
+    for scan in range(first * together, stop * together):
+        i, k = scan // len(order), scan % len(order)
         for chunk in range(chunks - 1):
             _project(u[i], order[k], chunk * CHUNK, x_weight[k], x, projected)
             _copy(starts[chunk], starts[chunk + 1], blocks * states)
@@ -92,7 +94,7 @@ def backward(
                 _unscan(x, projected, w, lane, h, steps, d_out, dh[block], dx, d_projected, dw)
             _add_product(d_projected, d_projected.shape[1], 1, transposed, dx)
             _add_product(x, 1, x.shape[1], d_projected, d_x_weight[i, k])
-            _scatter(dx, order[k], chunk * CHUNK, du[i, k])
+            _scatter_add(dx, order[k], chunk * CHUNK, du[i, k // together])
 
 
 @kernel
@@ -207,11 +209,13 @@ def _gather(source: Array, visits: Array, start: int, chunk: Array) -> None:
 
 
 @kernel
-def _scatter(chunk: Array, visits: Array, start: int, target: Array) -> None:
+def _scatter_add(chunk: Array, visits: Array, start: int, target: Array) -> None:
     length, channels = target.shape
     for t in range(min(CHUNK, length - start)):
+        coming = visits[min(start + t + CHUNK, length - 1)]
         for lane in range(0, channels, LANES):
-            store(target, visits[start + t] * channels + lane, load(chunk, t * channels + lane))
+            prefetch(target, coming * channels + lane)
+            add_to(target, visits[start + t] * channels + lane, load(chunk, t * channels + lane))
 
 
 @kernel

@@ -1,5 +1,6 @@
 """`torch.ops.lb_plugins.selective_scan`, and the choice of implementation for each device."""
 
+from functools import reduce
 from typing import Any
 
 import torch
@@ -37,25 +38,35 @@ _library.define(f"selective_scan_backward(Tensor dy, {_INPUTS}) -> Tensor[]")
 
 def _forward(u: Tensor, *rest: Tensor) -> Tensor:
     arguments = _kernel_arguments(u, *rest)
-    batch, length, padded = arguments[0].shape
-    y = u.new_empty(batch, len(rest[-1]), length, padded)
-    run_jobs(kernels.forward, batch * y.shape[1], *arguments, y.numpy())
-    return y[..., : u.shape[2]].sum(1)
+    y = _per_job(arguments[0].shape, len(rest[-1]))
+    run_jobs(kernels.forward, y.shape[0] * y.shape[1], *arguments, y.numpy())
+    return _total(y, u.shape[2])
 
 
 def _backward(dy: Tensor, u: Tensor, x_weight: Tensor, dt_weight: Tensor, *rest: Tensor) -> list[Tensor]:
     arguments = _kernel_arguments(u, x_weight, dt_weight, *rest)
-    batch, length, padded = arguments[0].shape
+    batch = len(u)
     directions, rank, channels = dt_weight.shape
-    du = u.new_empty(batch, directions, length, padded)
+    du = _per_job(arguments[0].shape, directions)
     d_x_weight = u.new_zeros(batch, *arguments[1].shape)
     d_weights = u.new_zeros(batch, *arguments[2].shape)
     outputs = du.numpy(), d_x_weight.numpy(), d_weights.numpy()
-    run_jobs(kernels.backward, batch * directions, *arguments, _padded(dy).numpy(), *outputs)
+    run_jobs(kernels.backward, batch * du.shape[1], *arguments, _padded(dy).numpy(), *outputs)
     rows = d_weights.sum(0).transpose(1, 2).flatten(2)[..., :channels]
     d_x_weight = d_x_weight.sum(0)[:, :channels, : x_weight.shape[2]]
     parts = d_x_weight, rows[:, :rank], rows[:, rank], rows[:, rank + 2 :], rows[:, rank + 1]
-    return [du[..., :channels].sum(1), *(x.clone(memory_format=torch.contiguous_format) for x in parts)]
+    return [_total(du, channels), *(x.clone(memory_format=torch.contiguous_format) for x in parts)]
+
+
+def _per_job(shape: tuple[int, ...], directions: int) -> Tensor:
+    """Zeros for each job to add to. Directions are jobs of their own when sequences would share out badly."""
+    threads = torch.get_num_threads()
+    apart = shape[0] % threads and shape[0] < 4 * threads
+    return torch.zeros(shape[0], directions if apart else 1, *shape[1:], dtype=torch.float32, device="cpu")
+
+
+def _total(per_job: Tensor, channels: int) -> Tensor:
+    return reduce(torch.add, per_job[..., :channels].unbind(1)).contiguous()
 
 
 def _padded(x: Tensor) -> Tensor:

@@ -1,0 +1,43 @@
+"""`lb analyze`."""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+import lb_plugins
+from lb_plugins.cli.console import print_table, progress_bar
+
+
+def analyze(
+    sources: Annotated[list[Path], Argument(metavar="VIDEO", help="A video file of one pen.")],
+    model: Annotated[Path, Option(help="Trained Ultralytics weights whose classes are behaviors.")],
+    out: Annotated[Path | None, Option(help="A new folder for the results. By default VIDEO-run.")] = None,
+    animals: Annotated[int | None, Option(help="How many the pen holds. Estimated when left out.")] = None,
+    fps: Annotated[float, Option(help="Frames to analyze per second of video.")] = 5,
+    tracker: Annotated[str, Option(help="A name from `lb plugins`.")] = "herdsort",
+    classes: Annotated[str | None, Option(help="Use only these classes, separated by commas.")] = None,
+    smooth: Annotated[float, Option(help="Seconds over which behavior is put to the vote.")] = 2,
+    device: Annotated[str | None, Option(help="Such as cpu, or 0 for the first GPU.")] = None,
+    imgsz: Annotated[int | None, Option(help="Image size. By default the one trained at.")] = None,
+    video: Annotated[bool, Option("--video", help="Also write annotated.mp4.")] = False,
+) -> None:
+    """Find who did what, when, in a video."""
+    with progress_bar() as progress:
+        run = lb_plugins.analyze(
+            sources, model=model, out=out or Path(f"{sources[0].stem}-run"), animals=animals, fps=fps,
+            tracker=tracker, classes=classes, smooth=smooth, device=device, imgsz=imgsz, video=video,
+            progress=progress,
+        )  # fmt: skip
+    rows = [
+        (
+            row["animal"],
+            row["behavior"],
+            f"{row['seconds']:9.1f}",
+            f"{row['share']:6.1%}" if row["share"] else "",
+        )
+        for row in run.budget.to_dicts()
+        if row["seconds"]
+    ]
+    print_table(["animal", "behavior", "  seconds", " share"], rows)
+    print(f"\nOpen {run.folder / 'report.html'}")

@@ -1,0 +1,29 @@
+"""`lb demo`."""
+
+from itertools import chain, count
+from pathlib import Path
+from typing import Annotated
+
+from typer import Option
+
+from lb_plugins.cli.console import print_table, progress_bar
+
+
+def demo(
+    out: Annotated[Path | None, Option(help="A new folder for the results. By default lb-demo.")] = None,
+    seed: Annotated[int, Option(min=0, max=999, help="Which pen. None of these was trained on.")] = 0,
+) -> None:
+    """Analyze a simulated pen, and show the budgets beside the truth."""
+    folders = map(Path, chain(["lb-demo"], (f"lb-demo-{number}" for number in count(2))))
+    out = out or next(folder for folder in folders if not folder.exists())
+    with progress_bar() as progress:
+        from lb_plugins.demo.run import run_demo
+
+        table = run_demo(out, seed, progress)
+    print("Simulated pen: share of time per behavior, as measured from the video and in truth\n")
+    rows = [
+        (animal, behavior, f"{share:8.1%}", f"{true:6.1%}", f"{100 * (share - true):+6.1f}")
+        for animal, behavior, share, true in table.rows()
+    ]
+    print_table(["animal", "behavior", "measured", " truth", "points"], rows)
+    print(f"\nOpen {out / 'report.html'} and {out / 'annotated.mp4'}")

@@ -1,0 +1,44 @@
+"""The `lb` command. Each subcommand imports its library when it runs, so that `lb --help` is quick."""
+
+import os
+import sys
+from typing import Annotated
+
+import typer
+
+from lb_plugins import __version__
+from lb_plugins.cli.analyze import analyze
+from lb_plugins.cli.demo import demo
+from lb_plugins.cli.plugins import plugins
+from lb_plugins.errors import InputError
+from lb_plugins.offline import SWITCHES
+
+app = typer.Typer(
+    no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None
+)
+for command in (demo, analyze, plugins):
+    app.command()(command)
+
+
+def _show_version(asked: bool) -> None:
+    if asked:
+        print(f"lb-plugins {__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def lb(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_show_version, is_eager=True, help="Show the version.")
+    ] = False,
+) -> None:
+    """Livestock behavior from video: who did what, when."""
+
+
+def main() -> None:
+    os.environ.update(SWITCHES)
+    sys.stdout.reconfigure(errors="replace")  # type: ignore[union-attr]
+    try:
+        app()
+    except (InputError, OSError) as error:
+        sys.exit(f"Error: {error}")

@@ -1,0 +1,95 @@
+"""Runs any Ultralytics detector on frames."""
+
+import logging
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from lb_plugins.boxes import Detections, iou
+from lb_plugins.errors import InputError, describe
+from lb_plugins.offline import go_offline
+
+LEAST_SCORE = 0.1  # The tracker weighs weak boxes itself.
+SAME_ANIMAL_IOU = 0.7
+TASKS = ("detect", "segment", "pose", "obb")
+
+
+class Detector:
+    """Gives one box per animal, with its likeliest class. `names` holds the classes in use, by number."""
+
+    def __init__(
+        self, weights: Path, classes: Sequence[str] | None, device: str | None, image_size: int | None
+    ) -> None:
+        if weights.suffix.lower() in (".yaml", ".yml"):
+            raise InputError(f"{weights} describes an untrained model. Train it, then give its best.pt.")
+        if not weights.exists():
+            raise InputError(f"{weights} does not exist. Give trained weights, such as best.pt.")
+        go_offline()
+        from ultralytics import YOLO
+        from ultralytics.utils.torch_utils import select_device
+
+        try:
+            with _quiet():
+                select_device(device or "", verbose=False)
+        except (ValueError, RuntimeError) as error:
+            raise InputError(f"The device {device!r} is not available. Leave it out, or give cpu.") from error
+        self._options: dict[str, Any] = {
+            "conf": LEAST_SCORE, "iou": SAME_ANIMAL_IOU, "agnostic_nms": True, "max_det": 1000,
+            "device": device, "verbose": False, "save": False,
+        }  # fmt: skip
+        if image_size:
+            self._options["imgsz"] = image_size
+        try:
+            with _quiet():
+                self._model = YOLO(weights.absolute())
+                if self._model.task in TASKS:
+                    self._model.predict(np.zeros((32, 32, 3), np.uint8), **self._options)
+        except Exception as error:
+            raise InputError(
+                f"{weights} is not a model that Ultralytics can run: {describe(error)}"
+            ) from error
+        if self._model.task not in TASKS:
+            raise InputError(
+                f"{weights} is a {self._model.task} model, which gives no boxes. Give a detector."
+            )
+        self.image_size = max(self._model.predictor.imgsz)
+        self.names: dict[int, str] = dict(self._model.predictor.model.names)
+        if classes:
+            if unknown := [name for name in classes if name not in self.names.values()]:
+                known = ", ".join(self.names.values())
+                raise InputError(f"{weights} has no class {unknown[0]!r}. Its classes are: {known}.")
+            self.names = {number: name for number, name in self.names.items() if name in classes}
+            self._options["classes"] = list(self.names)
+
+    def __call__(self, images: list[np.ndarray]) -> list[Detections]:
+        """Detect in BGR pictures."""
+        found = []
+        for result in self._model.predict(images, **self._options):
+            boxes = (result.boxes if result.obb is None else result.obb).cpu().numpy()
+            found.append(one_per_animal(Detections.from_rows(np.c_[boxes.xyxy, boxes.conf, boxes.cls])))
+        return found
+
+
+def one_per_animal(detections: Detections) -> Detections:
+    """Drop boxes that repeat a stronger one. Detectors without NMS give one box under several classes."""
+    detections = detections[np.argsort(-detections.scores, kind="stable")]
+    repeats = np.triu(iou(detections.boxes, detections.boxes) > SAME_ANIMAL_IOU, 1)
+    keep = np.ones(len(detections), bool)
+    for row in np.flatnonzero(repeats.any(1)):
+        keep &= ~(repeats[row] & keep[row])
+    return detections[keep]
+
+
+@contextmanager
+def _quiet() -> Iterator[None]:
+    """Ultralytics logs to standard output, which is for our results."""
+    logger = logging.getLogger("ultralytics")
+    level = logger.level
+    logger.setLevel(logging.ERROR)
+    try:
+        yield
+    finally:
+        logger.setLevel(level)

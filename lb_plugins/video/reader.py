@@ -1,0 +1,115 @@
+"""Reads a video file as upright pictures with their true times."""
+
+import contextlib
+from collections.abc import Iterator
+from pathlib import Path
+
+import av
+import numpy as np
+
+from lb_plugins.errors import InputError
+from lb_plugins.video.clock import Stamped, Timed, on_clock, sample
+
+_NO_TIMESTAMPS = {"h264", "hevc", "mjpeg", "m4v", "jpeg_pipe"}
+
+
+class Video:
+    """One video file. `size` is the (width, height) that a player shows; `expected_s` the header's claim."""
+
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        with self._open() as container:
+            stream = container.streams.video[0]
+            first = next(_intact_frames(container), None)
+            if first is None:
+                raise InputError(
+                    f"{path}: no picture in it can be decoded. The file is damaged or encrypted."
+                )
+            stretch = stream.sample_aspect_ratio or 1
+            self._unrotated = round(first.picture.width * stretch), first.picture.height
+            self._quarter_turns = round(first.picture.rotation / 90) % 4
+            self._nominal_s = float(1 / (stream.guessed_rate or 25))
+            self.expected_s = None if not container.duration else container.duration / av.time_base
+            if stream.duration and stream.time_base:
+                self.expected_s = float(stream.duration * stream.time_base)
+        width, height = self._unrotated
+        self.size = (height, width) if self._quarter_turns % 2 else (width, height)
+
+    def frames(self, fps: float) -> Iterator[Timed[np.ndarray]]:
+        """BGR pictures, at most about `fps` a second. Damaged stretches are left out, as gaps."""
+        width, height = self._unrotated
+        with self._open() as container:
+            for time_s, end_s, frame in sample(on_clock(_intact_frames(container), self._nominal_s), fps):
+                image = frame.to_ndarray(width=width, height=height, format="bgr24")
+                yield Timed(time_s, end_s, np.ascontiguousarray(np.rot90(image, self._quarter_turns)))
+
+    def _open(self) -> av.container.InputContainer:
+        path = self.path
+        if not path.is_file():
+            cause = "is a folder" if path.is_dir() else "does not exist"
+            raise InputError(f"{path} {cause}. Give the path of a video file.")
+        if not path.stat().st_size:
+            raise InputError(f"{path}: the file is empty. Copy it from the recorder again.")
+        try:
+            container = av.open(f"file:{path.resolve()}", metadata_errors="replace")
+        except av.InvalidDataError as error:
+            with path.open("rb") as file:
+                if file.read(8)[4:] == b"ftyp":
+                    raise InputError(
+                        f"{path} has no index (moov atom): the recording or the copy was not finished."
+                    ) from error
+            raise InputError(f"{path} is not a video file, or its start is damaged.") from error
+        except av.FFmpegError as error:
+            raise InputError(f"{path} cannot be opened as a video: {error.strerror}.") from error
+        if refusal := _refusal(container):
+            container.close()
+            raise InputError(f"{path} {refusal}.")
+        return container
+
+
+def _refusal(container: av.container.InputContainer) -> str | None:
+    kind = container.format.name
+    videos = container.streams.video
+    if not videos or videos[0].disposition & av.stream.Disposition.attached_pic:
+        return "has no video stream"
+    if kind in _NO_TIMESTAMPS and not str(container.name).lower().endswith((".jpg", ".jpeg")):
+        return (
+            "is a bare stream with no timestamps, so durations would be a guess. "
+            "Give it the camera's frame rate: ffmpeg -r RATE -i FILE -c copy FILE.mp4"
+        )
+    if kind in ("image2", "tty") or kind.endswith("_pipe"):
+        return "is not a video file"
+    return None
+
+
+def _intact_frames(container: av.container.InputContainer) -> Iterator[Stamped[av.VideoFrame]]:
+    """Decode past damage. Pictures from there to the next key frame are wrong, and are dropped."""
+    stream = container.streams.video[0]
+    broken = lost = False
+    key_frame_sent = True
+    time_s = 0.0
+    for packet in _packets(container):
+        try:
+            frames = stream.decode(packet)
+        except av.FFmpegError:
+            broken, lost, key_frame_sent = True, True, False
+            continue
+        key_frame_sent |= bool(packet and packet.is_keyframe)
+        for frame in frames:
+            broken = frame.is_corrupt or (broken and not (frame.key_frame and key_frame_sent))
+            # AVI keeps decoding times only, and its last pictures come out with none.
+            stamp = frame.dts if container.format.name == "avi" else frame.pts
+            if stamp is None:
+                time_s += float(1 / (stream.guessed_rate or 25))
+            else:
+                time_s = float(stamp * (stream.time_base or 0))
+            if not broken:
+                yield Stamped(time_s, lost, frame)
+            lost = broken
+
+
+def _packets(container: av.container.InputContainer) -> Iterator[av.Packet | None]:
+    """Where the container itself is unreadable the video ends, short of what its header claims."""
+    with contextlib.suppress(av.InvalidDataError, av.EOFError):
+        yield from (packet for packet in container.demux(video=0) if packet.size)
+    yield None  # Flushes the decoder.

@@ -1,0 +1,80 @@
+import os
+import shutil
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+
+import matplotlib
+import pytest
+from hypothesis import settings
+
+from lb_plugins.offline import SWITCHES
+
+settings.register_profile("quick", derandomize=True, deadline=None, max_examples=60, database=None)
+settings.load_profile("quick")
+
+
+def pytest_configure(config):
+    """Keep the hosts offline and away from the user's settings, here and in every subprocess."""
+    home = tempfile.TemporaryDirectory()
+    config.add_cleanup(home.cleanup)
+    os.environ.update(SWITCHES, YOLO_CONFIG_DIR=home.name)
+    font = Path(home.name, "Ultralytics", "Arial.ttf")  # Ultralytics fetches this even when offline.
+    font.parent.mkdir()
+    shutil.copy(Path(matplotlib.get_data_path(), "fonts", "ttf", "DejaVuSans.ttf"), font)
+
+
+@pytest.fixture
+def command(tmp_path):
+    """Runs one of the environment's commands in an empty folder."""
+
+    def run(program, *arguments, ok=True, **environment):
+        result = subprocess.run(
+            [shutil.which(program, path=Path(sys.executable).parent), *map(str, arguments)],
+            cwd=tmp_path,
+            env=os.environ | {name: str(value) for name, value in environment.items()},
+            capture_output=True,
+            encoding="utf-8",
+        )
+        assert (result.returncode == 0) == ok, result.stdout + result.stderr
+        return result
+
+    return run
+
+
+@pytest.fixture
+def add_plugin(tmp_path):
+    """Installs a one-module plugin in a folder, which it returns for PYTHONPATH."""
+
+    def add(name, source):
+        info = tmp_path / "site" / f"{name}-1.0.dist-info"
+        info.mkdir(parents=True)
+        (info / "METADATA").write_text(f"Name: {name}\nVersion: 1.0\n")
+        (info / "entry_points.txt").write_text(f"[lb_plugins]\n{name} = {name}\n")
+        (info.parent / f"{name}.py").write_text("from lb_plugins.plugins import *\n" + source)
+        return info.parent
+
+    return add
+
+
+@pytest.fixture(scope="session")
+def pen():
+    from lb_plugins.demo.pen import simulate
+
+    return simulate(seed=3, seconds=12, animals=4)
+
+
+@pytest.fixture(scope="session")
+def pen_video(pen, tmp_path_factory):
+    from lb_plugins.demo.run import film
+
+    return film(pen, tmp_path_factory.mktemp("pen") / "simulated.mp4")
+
+
+@pytest.fixture(scope="session")
+def pen_run(pen_video):
+    from lb_plugins import analyze
+    from lb_plugins.demo import WEIGHTS
+
+    return analyze(pen_video, model=WEIGHTS, out=pen_video.parent / "run [1]", animals=4, video=True)

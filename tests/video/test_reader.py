@@ -1,0 +1,87 @@
+import struct
+from fractions import Fraction
+from itertools import pairwise
+
+import av
+import numpy as np
+import pytest
+
+from lb_plugins import InputError
+from lb_plugins.video.reader import Video
+
+
+def clip(path, codec="libx264", stretch=1, **container_options):
+    """Six seconds at 25 fps with a key frame each second, and a white top left corner."""
+    rng = np.random.default_rng(0)
+    with av.open(path, "w", options=container_options) as container:
+        stream = container.add_stream(codec, 25, {"g": "25", "sc_threshold": "0", "bf": "2"})
+        stream.width, stream.height = 96, 64
+        stream.codec_context.sample_aspect_ratio = Fraction(stretch)
+        for _ in range(150):
+            image = rng.integers(0, 90, (64, 96, 3), np.uint8)
+            image[:16, :16] = 255
+            container.mux(stream.encode(av.VideoFrame.from_ndarray(image)))
+        container.mux(stream.encode())
+    return path
+
+
+@pytest.mark.parametrize("name", ["牛舍 3 [M][0@0] 5%d.MP4", "a.ts", "a.mkv", "a.avi"])
+def test_reads_common_containers(tmp_path, name):
+    frames = list(Video(clip(tmp_path / name)).frames(5))
+    assert [frame.time_s for frame in frames] == pytest.approx(np.arange(30) / 5)
+    assert frames[-1].end_s == 6
+
+
+def test_shows_what_a_player_shows(tmp_path):
+    path = clip(tmp_path / "a.mp4", stretch=2)
+    data = path.read_bytes()
+    at, quarter_turn = (
+        data.index(b"tkhd") + 44,
+        struct.pack(">9i", 0, 1 << 16, 0, -1 << 16, 0, 0, 0, 0, 1 << 30),
+    )
+    path.write_bytes(data[:at] + quarter_turn + data[at + 36 :])
+    video = Video(path)
+    image = next(video.frames(5)).picture
+    assert video.size == (64, 192) and image.shape == (192, 64, 3)
+    assert image[:28, -12:].min() > 200
+
+
+def test_damage_becomes_a_gap_and_reading_goes_on(tmp_path):
+    path = clip(tmp_path / "a.mp4")
+    with av.open(path) as container:
+        packet = list(container.demux())[60]
+        data, at = bytearray(path.read_bytes()), packet.pos
+    data[at : at + 40] = b"\xff" * 40
+    path.write_bytes(data)
+    frames = list(Video(path).frames(5))
+    ((start_s, end_s),) = [(a.end_s, b.time_s) for a, b in pairwise(frames) if b.time_s > a.end_s]
+    assert 2.2 <= start_s <= 2.5 and end_s == 3
+    assert frames[-1].end_s == 6
+
+
+def test_a_file_cut_short_shows_it(tmp_path):
+    path = clip(tmp_path / "a.mp4", movflags="faststart")
+    path.write_bytes(path.read_bytes()[: path.stat().st_size // 2])
+    video = Video(path)
+    assert video.expected_s == 6
+    assert list(video.frames(5))[-1].end_s == pytest.approx(3, abs=0.4)
+
+
+@pytest.mark.parametrize(
+    ("name", "make", "cause"),
+    [
+        ("a.mp4", lambda path: None, "does not exist"),
+        ("a", lambda path: path.mkdir(), "is a folder"),
+        ("a.mp4", lambda path: path.touch(), "is empty"),
+        ("a.txt", lambda path: path.write_text("notes\n" * 999), "not a video"),
+        ("a.mp4", lambda path: path.write_text("notes\n" * 999), "not a video"),
+        ("a.mp4", lambda path: path.write_bytes(clip(path).read_bytes()[:9999]), "no index"),
+        ("a.h264", clip, "no timestamps"),
+        ("a.jpg", lambda path: av.VideoFrame(64, 64).to_image().save(path), "not a video"),
+    ],
+)
+def test_refusals_name_the_file_and_the_cause(tmp_path, name, make, cause):
+    make(tmp_path / name)
+    with pytest.raises(InputError, match=cause) as refusal:
+        Video(tmp_path / name)
+    assert str(tmp_path / name) in str(refusal.value)
