@@ -6,7 +6,7 @@ from tempfile import TemporaryDirectory
 from lb_plugins.demo.run import run_demo
 
 if __name__ == "__main__":
-    for seed in range(10):
+    for seed in range(100, 110):
         with TemporaryDirectory() as folder:
             table = run_demo(Path(folder), seed, lambda *progress: None)
         errors = 100 * (table["share"] - table["true_share"]).abs()

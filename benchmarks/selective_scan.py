@@ -9,7 +9,7 @@ from timing import side_by_side
 from lb_plugins.detection.maca_net.mgle import SS2D
 from lb_plugins.ops.selective_scan import selective_scan, selective_scan_reference
 
-CASES = [(1, 104, 16), (1, 104, 32), (1, 13, 128), (8, 52, 32)]  # Batch, side of the map, channels.
+CASES = [(1, 104, 16), (1, 13, 128), (8, 52, 32)]  # Batch, side of the map, channels.
 
 
 def scan(function: Callable[..., torch.Tensor], inputs: list[torch.Tensor], backward: bool) -> None:
@@ -32,7 +32,7 @@ def main() -> None:
                     f.__name__: partial(scan, f, inputs, backward)
                     for f in (selective_scan_reference, selective_scan)
                 }
-                reference, ours = side_by_side(work, 5).values()
+                reference, ours = side_by_side(work, 3).values()
                 print(
                     f"{threads} thread(s), batch {batch}, {side * side} steps, {channels} channels, "
                     f"forward{' and backward' * backward}: reference {1000 * reference:.0f} ms, "

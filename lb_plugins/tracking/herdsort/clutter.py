@@ -15,16 +15,17 @@ class Clutter:
     def __init__(self) -> None:
         self._boxes, self._scores, self._seconds = np.zeros((0, 4)), np.zeros(0), np.zeros(0)
 
-    def discount(self, detections: Detections, animals: int, frame_s: float) -> np.ndarray:
-        """Return the scores, with those of known clutter at zero."""
+    def discount(self, detections: Detections, animals: int, frame_s: float) -> Detections:
+        """Set the scores of known clutter to zero."""
         frame_s = min(frame_s, 1.0)
         self._seconds -= frame_s * (KNOWN_S + self._seconds) / MEMORY_S
         if 0 < animals < len(detections):
             self._learn(detections, animals, frame_s)
         known = self._seconds > KNOWN_S
         if not known.any():
-            return detections.scores
-        return np.where(self._matches(detections)[:, known].any(1), 0.0, detections.scores)
+            return detections
+        clutter = self._matches(detections)[:, known].any(1)
+        return Detections(detections.boxes, np.where(clutter, 0.0, detections.scores), detections.classes)
 
     def _matches(self, detections: Detections) -> np.ndarray:
         """(detection, place). A clearly stronger box in the same place is an animal."""
@@ -34,7 +35,6 @@ class Clutter:
     def _learn(self, detections: Detections, animals: int, frame_s: float) -> None:
         order = np.argsort(-detections.scores, kind="stable")
         matches, surplus = self._matches(detections), order[animals:]
-        # A surplus box on top of an animal's is its double, which says nothing about the place.
         taken = matches[order[:animals]].any(0)
         self._seconds += frame_s * np.where(taken, -1, matches[surplus].any(0))
         new, kept = surplus[~matches[surplus].any(1)], self._seconds > 0

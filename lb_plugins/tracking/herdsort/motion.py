@@ -21,6 +21,8 @@ NEXT_GAIT = np.array([0.3, 0.4, 0.3])
 WIDEST = np.array([2.0, 0.28])  # Uncertainty of center and size stops growing here: the pen is closed.
 EDGE_NOISE = 0.03  # Of the box's side, in clear view.
 TAILS = 8.0  # Degrees of freedom of the Student-t errors.
+JOLT = np.array([0.003, 0.01, 0.03])  # Chance per box of a sudden turn or change of posture,
+JOLT_REACH = np.array([0.2, 0.3])  # and how far it moves the center and the size.
 TWO_IN_ONE = 0.02  # Chance that a box has grown to take in a neighbor,
 TWO_IN_ONE_REACH = 0.15  # and by how much at an edge.
 
@@ -56,10 +58,15 @@ def start(motion: Record, time_s: float, box: np.ndarray, cover: float) -> None:
     motion["time_s"], motion["cover"] = time_s, cover
     for gait in range(GAITS):
         motion["gait"][gait] = NEXT_GAIT[gait]
-        for k in range(4):
-            m = motion["moments"][gait, k]
-            m[VALUE], m[VALUE_VARIANCE] = _measured(box, cover, k)
-            m[RATE], m[COVARIANCE], m[RATE_VARIANCE] = 0, 0, (SPEED[gait, k // 2] * body_length(box)) ** 2
+        _start_gait(motion, gait, box, cover)
+
+
+@kernel
+def _start_gait(motion: Record, gait: int, box: np.ndarray, cover: float) -> None:
+    for k in range(4):
+        m = motion["moments"][gait, k]
+        m[VALUE], m[VALUE_VARIANCE] = _measured(box, cover, k)
+        m[RATE], m[COVARIANCE], m[RATE_VARIANCE] = 0, 0, (SPEED[gait, k // 2] * body_length(box)) ** 2
 
 
 @kernel
@@ -133,9 +140,24 @@ def _densities(predicted: Record, gait: int, box: np.ndarray, cover: float) -> t
 
 
 @kernel
+def _jolt_density(predicted: Record, box: np.ndarray) -> float:
+    total, length = 0.0, body_length(box)
+    for gait in range(GAITS):
+        m, density = predicted["moments"][gait], predicted["gait"][gait] * JOLT[gait]
+        for part in range(2):
+            spread = (JOLT_REACH[part] * length) ** 2 + m[2 * part, VALUE_VARIANCE]
+            distance = 0.0
+            for k in range(2 * part, 2 * part + 2):
+                distance += (_measured(box, 0.0, k)[0] - m[k, VALUE]) ** 2 / spread
+            density *= length**2 / (2 * math.pi * spread) / (1 + distance / 4) ** 3
+        total += density
+    return total
+
+
+@kernel
 def fit_cost(predicted: Record, box: np.ndarray, cover: float) -> float:
     """The cost of seeing the predicted animal as `box`."""
-    total = 0.0
+    total = _jolt_density(predicted, box)
     for gait in range(GAITS):
         alone, shared, _ = _densities(predicted, gait, box, cover)
         total += predicted["gait"][gait] * (alone + shared)
@@ -147,15 +169,16 @@ def out_of_reach(predicted: Record, box: np.ndarray) -> bool:
     """A quick test for boxes so far off that `fit_cost` need not be asked."""
     m = predicted["moments"][GAITS - 1]
     squared = ((box[0] + box[2]) / 2 - m[0, VALUE]) ** 2 + ((box[1] + box[3]) / 2 - m[1, VALUE]) ** 2
-    return squared > body_length(box) ** 2 + 25 * (m[0, VALUE_VARIANCE] + m[1, VALUE_VARIANCE])
+    return squared > 4 * body_length(box) ** 2 + 25 * (m[0, VALUE_VARIANCE] + m[1, VALUE_VARIANCE])
 
 
 @kernel
 def correct(predicted: Record, box: np.ndarray, cover: float) -> float:
     """Update a prediction with `box`, the less the likelier it is to hold two animals; return `fit_cost`."""
-    total = 0.0
+    total, explained, jolt = 0.0, 0.0, _jolt_density(predicted, box)
     for gait in range(GAITS):
         alone, shared, distance = _densities(predicted, gait, box, cover)
+        explained += predicted["gait"][gait] * alone
         predicted["gait"][gait] *= alone + shared
         total += predicted["gait"][gait]
         for k in range(4):
@@ -169,10 +192,13 @@ def correct(predicted: Record, box: np.ndarray, cover: float) -> float:
             m[VALUE_VARIANCE] -= gain * xx * xx
             m[COVARIANCE] -= gain * xx * xv
             m[RATE_VARIANCE] -= gain * xv * xv
+    if jolt > explained:  # The fastest gait starts afresh from this box, and the next ones will judge it.
+        _start_gait(predicted, np.intp(GAITS - 1), box, cover)
+    predicted["gait"][GAITS - 1] += jolt
     for gait in range(GAITS):
-        predicted["gait"][gait] /= total
+        predicted["gait"][gait] /= total + jolt
     predicted["cover"] = cover
-    return -math.log(total)
+    return -math.log(total + jolt)
 
 
 @kernel

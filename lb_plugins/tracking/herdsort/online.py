@@ -47,8 +47,8 @@ class HerdSort:
             raise ValueError(f"time must advance, but {time_s} s follows {self._time_s} s")
         self._time_s, hypotheses = time_s, self._hypotheses
         hypotheses.admit(self.animals or self._census.update(time_s, detections.scores))
-        scores = self._clutter.discount(detections, hypotheses.animals, frame_s)
-        self._pieces.extend(time_s, frame_s, detections.boxes, scores)
+        detections = self._clutter.discount(detections, hypotheses.animals, frame_s)
+        self._pieces.extend(time_s, frame_s, detections)
         pieces = self._pieces.current
         hypotheses.advance(pieces, time_s, frame_s, first, 0)
         hypotheses.recombine(False)

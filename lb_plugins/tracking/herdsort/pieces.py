@@ -8,6 +8,7 @@ import math
 
 import numpy as np
 
+from lb_plugins.boxes import Detections
 from lb_plugins.tracking.herdsort import motion
 from lb_plugins.tracking.herdsort.motion import MOTION, kernel
 
@@ -43,8 +44,8 @@ class Pieces:
         self.current, self.motions = np.zeros(0, PIECE), np.zeros(0, MOTION)
         self.count = 0
 
-    def extend(self, time_s: float, frame_s: float, boxes: np.ndarray, scores: np.ndarray) -> None:
-        boxes, scores = np.ascontiguousarray(boxes, float), np.ascontiguousarray(scores, float)
+    def extend(self, time_s: float, frame_s: float, detections: Detections) -> None:
+        boxes, scores = (np.ascontiguousarray(x, float) for x in (detections.boxes, detections.scores))
         pieces, motions = np.empty(len(boxes), PIECE), np.empty(len(boxes), MOTION)
         predicted = np.empty(len(self.motions), MOTION)
         self.count = _extend(

@@ -8,8 +8,8 @@ from lb_plugins.tracking.herdsort import motion
 from lb_plugins.tracking.herdsort.motion import MOTION, RATE, VALUE, kernel
 
 BEAM = 200  # The most hypotheses kept,
-REACH = 18.0  # and how much more than the best they may cost.
-ANYWHERE = 12.0  # An animal may turn up anywhere at this cost, so that no mistake is forever.
+REACH = 20.0  # and how much more than the best they may cost.
+ANYWHERE = 14.0  # An animal may turn up anywhere at this cost, so that no mistake is forever.
 TEMPERATURE = 1.5  # Errors in successive boxes are not independent, so costs overstate what is known.
 NOBODY = -1
 
@@ -146,7 +146,9 @@ def sprout(
                 count += 1
                 trail["piece"], trail["row"], trail["paid"] = piece["id"], new[n], 0
                 _copy_motion(predicted[old], trail["motion"])
-                if not old or motion.correct(trail["motion"], piece["box"], piece["cover"]) > ANYWHERE:
+                if old:
+                    motion.correct(trail["motion"], piece["box"], piece["cover"])
+                else:
                     motion.start(trail["motion"], time_s, piece["box"], piece["cover"])
             holds[h, animal] = made[n, old]
     return count
