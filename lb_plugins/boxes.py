@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 EDGES = ["x1", "y1", "x2", "y2"]
+SAME_ANIMAL_IOU = 0.7
 
 
 @dataclass(frozen=True)
@@ -34,6 +35,32 @@ class Detections:
 
 def iou(a: np.ndarray, b: np.ndarray) -> np.ndarray:
     """Intersection over union of every box in `a` with every box in `b`."""
-    sides = np.minimum(a[:, None, 2:], b[:, 2:]) - np.maximum(a[:, None, :2], b[:, :2])
-    both = sides.clip(0).prod(2)
-    return both / ((a[:, 2:] - a[:, :2]).prod(1)[:, None] + (b[:, 2:] - b[:, :2]).prod(1) - both + 1e-12)
+    both = _shared_area(a, b)
+    return both / (_area(a)[:, None] + _area(b) - both + 1e-12)
+
+
+def covered_share(boxes: np.ndarray) -> np.ndarray:
+    """The largest share of each box that lies in another."""
+    shared = _shared_area(boxes, boxes)
+    np.fill_diagonal(shared, 0)
+    return shared.max(1, initial=0) / (_area(boxes) + 1e-12)
+
+
+def one_per_animal(detections: Detections) -> np.ndarray:
+    """The rows that do not repeat a stronger box, whatever its class; strongest first."""
+    order = np.argsort(-detections.scores, kind="stable")
+    repeats = iou(detections.boxes[order], detections.boxes[order]) > SAME_ANIMAL_IOU
+    keep = np.ones(len(order), bool)
+    for row in np.flatnonzero(repeats.sum(1) > 1):
+        keep[row + 1 :] &= ~(repeats[row, row + 1 :] & keep[row])
+    return order[keep]
+
+
+def _area(boxes: np.ndarray) -> np.ndarray:
+    return (boxes[:, 2] - boxes[:, 0]) * (boxes[:, 3] - boxes[:, 1])
+
+
+def _shared_area(a: np.ndarray, b: np.ndarray) -> np.ndarray:
+    width = np.minimum(a[:, 2:3], b[:, 2]) - np.maximum(a[:, 0:1], b[:, 0])
+    height = np.minimum(a[:, 3:4], b[:, 3]) - np.maximum(a[:, 1:2], b[:, 1])
+    return np.maximum(width, 0) * np.maximum(height, 0)

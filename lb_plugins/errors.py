@@ -1,5 +1,8 @@
 """The one error that the command line shows without a traceback."""
 
+from numbers import Integral, Real
+from typing import Any
+
 
 class InputError(Exception):
     """Something that the user can put right; the message names the file or setting, and the cause."""
@@ -8,3 +11,11 @@ class InputError(Exception):
 def describe(error: BaseException) -> str:
     """Say in one line what someone else's code raised."""
     return ": ".join([type(error).__name__, *str(error).strip().splitlines()[:1]])
+
+
+def require_number(name: str, value: Any, least: float, most: float, whole: bool = False) -> Any:
+    """Return the value as a plain number, or refuse it."""
+    if not (isinstance(value, Integral if whole else Real) and least <= float(value) <= most):
+        kind = "whole number" if whole else "number"
+        raise InputError(f"{name} must be a {kind} from {least} to {most}, not {value!r}.")
+    return int(float(value)) if whole else float(value)

@@ -1,7 +1,10 @@
-"""Keeps the hosts off the network in our processes, without touching the user's saved settings."""
+"""Keeps the hosts off the network and out of our output, without touching the user's saved settings."""
 
+import logging
 import os
 import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any
 
 SWITCHES = {"YOLO_OFFLINE": "true", "YOLO_AUTOINSTALL": "false"}
@@ -19,3 +22,24 @@ def go_offline() -> None:
         module.ONLINE = module.AUTOINSTALL = False
     ultralytics.utils.events.events.enabled = False
     ultralytics.data.utils.check_font = lambda font: None
+
+
+@contextmanager
+def paths_as_given() -> Iterator[None]:
+    """Ultralytics drops apostrophes from a path and renames `yolov5n.pt`, then downloads the result."""
+    from unittest.mock import patch
+
+    with patch("ultralytics.utils.downloads.attempt_download_asset", lambda file, *args, **kwargs: str(file)):
+        yield
+
+
+@contextmanager
+def quiet(host: str) -> Iterator[None]:
+    """The hosts log to standard output, which is for our results."""
+    logger = logging.getLogger(host)
+    level = logger.level
+    logger.setLevel(logging.ERROR)
+    try:
+        yield
+    finally:
+        logger.setLevel(level)

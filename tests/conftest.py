@@ -3,6 +3,7 @@ import shutil
 import subprocess
 import sys
 import tempfile
+from functools import partial
 from pathlib import Path
 
 import matplotlib
@@ -25,22 +26,22 @@ def pytest_configure(config):
     shutil.copy(Path(matplotlib.get_data_path(), "fonts", "ttf", "DejaVuSans.ttf"), font)
 
 
+def run_command(folder, program, *arguments, ok=True, **environment):
+    result = subprocess.run(
+        [shutil.which(program, path=Path(sys.executable).parent), *map(str, arguments)],
+        cwd=folder,
+        env=os.environ | {name: str(value) for name, value in environment.items()},
+        capture_output=True,
+        encoding="utf-8",
+    )
+    assert (result.returncode == 0) == ok, result.stdout + result.stderr
+    return result
+
+
 @pytest.fixture
 def command(tmp_path):
     """Runs one of the environment's commands in an empty folder."""
-
-    def run(program, *arguments, ok=True, **environment):
-        result = subprocess.run(
-            [shutil.which(program, path=Path(sys.executable).parent), *map(str, arguments)],
-            cwd=tmp_path,
-            env=os.environ | {name: str(value) for name, value in environment.items()},
-            capture_output=True,
-            encoding="utf-8",
-        )
-        assert (result.returncode == 0) == ok, result.stdout + result.stderr
-        return result
-
-    return run
+    return partial(run_command, tmp_path)
 
 
 @pytest.fixture
@@ -78,3 +79,16 @@ def pen_run(pen_video):
     from lb_plugins.demo import WEIGHTS
 
     return analyze(pen_video, model=WEIGHTS, out=pen_video.parent / "run [1]", animals=4, video=True)
+
+
+@pytest.fixture(scope="session")
+def reid_weights(pen_run, tmp_path_factory):
+    """Trained for a moment, by the stock command, on crops from a run."""
+    from lb_plugins.datasets.reid import write_reid_dataset
+
+    folder = tmp_path_factory.mktemp("reid")
+    write_reid_dataset(pen_run.folder, folder, per_animal=16)
+    options = "--model resnet18_reid --no-pretrained --imgsz 32,32 --epochs 2"
+    options += " --num-workers 0 --data-dir . --project ."
+    run_command(folder, "boxmot", "train-reid", *options.split())
+    return folder / "exp" / "last.pt"

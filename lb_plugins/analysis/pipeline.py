@@ -2,35 +2,35 @@
 
 import logging
 import os
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import asdict
-from itertools import islice, pairwise
 from pathlib import Path
 
 import polars as pl
 
 from lb_plugins.analysis.annotate import write_annotated_video
 from lb_plugins.analysis.provenance import describe_model, describe_source, versions
+from lb_plugins.analysis.quality import warnings
+from lb_plugins.analysis.reidentification import load_encoder, name_animals
 from lb_plugins.analysis.settings import Settings
+from lb_plugins.analysis.trackers import create_tracker
+from lb_plugins.analysis.watch import Progress, Watch
 from lb_plugins.boxes import EDGES
 from lb_plugins.detection.detector import Detector
 from lb_plugins.errors import InputError
 from lb_plugins.ethogram.behavior import UNOBSERVED, label_frames
 from lb_plugins.ethogram.bouts import add_unobserved, find_bouts
 from lb_plugins.ethogram.budget import time_budget
-from lb_plugins.plugins.registry import installed
 from lb_plugins.report.page import write_report
 from lb_plugins.runs.folder import Run
 from lb_plugins.runs.tables import SCHEMAS
 from lb_plugins.runs.writer import RunWriter, require_empty
-from lb_plugins.tracking.hindsight import Moment, Window, follow
+from lb_plugins.tracking.hindsight import Window, follow
 from lb_plugins.tracking.identity import IdentityLedger
 from lb_plugins.video.reader import Video
 
 AnyPath = str | os.PathLike[str]
-Progress = Callable[[str, float, float | None], None]
 CHANNEL = "detector"
-BATCH = 4
 
 
 def analyze(
@@ -41,6 +41,8 @@ def analyze(
     animals: int | None = None,
     fps: float = 5,
     tracker: str = "herdsort",
+    reid: AnyPath | None = None,
+    gallery: AnyPath | None = None,
     classes: str | Sequence[str] | None = None,
     smooth: float = 2,
     device: str | None = None,
@@ -56,9 +58,11 @@ def analyze(
         out: The run folder, which must be new or empty.
         animals: How many the pen holds. Estimated when left out.
         fps: Frames to analyze per second of video.
-        tracker: A name from `lb plugins`.
+        tracker: A name from `lb plugins`, or one of BoxMOT's.
+        reid: ReID weights, to tell animals apart by their looks.
+        gallery: A folder of example pictures per named animal. Needs `reid`.
         classes: The model's classes that are animals, as a list or separated by commas. All by default.
-        smooth: Seconds over which behavior is put to the vote. Bouts under half of this are absorbed.
+        smooth: In seconds. An interruption of a bout that lasts under half of this is absorbed.
         device: As Ultralytics takes it, such as "cpu" or "0".
         imgsz: The detector's image size. By default the one that it was trained at.
         video: Also write `annotated.mp4`.
@@ -72,60 +76,48 @@ def analyze(
         raise InputError(f"Give one video file per run, not {len(paths)}.")
     names = [name.strip() for name in classes.split(",")] if isinstance(classes, str) else classes
     settings = Settings(animals, fps, tracker, list(names) if names else None, smooth, device, imgsz)
-    require_empty(Path(out))
-    recording = Video(Path(paths[0]))
-    follower = installed().find("tracker", tracker).load()(animals=animals)
-    with RunWriter(Path(out)) as writer:
-        detector = Detector(Path(model), settings.classes, device, imgsz)
+    source, weights, folder = (Path(path).expanduser() for path in (paths[0], model, out))
+    require_empty(folder)
+    recording = Video(source)
+    follower = create_tracker(tracker, settings.animals, {}, appearance=bool(reid))
+    with RunWriter(folder) as writer:
+        detector = Detector(weights, settings.classes, settings.device, settings.image_size)
         behaviors = list(dict.fromkeys(detector.names.values()))
         if UNOBSERVED in behaviors:
             raise InputError(f"{model} has a class named {UNOBSERVED!r}, which is reserved. Rename it.")
-        ledger, parts = IdentityLedger(), []
-        recorded: list[tuple[float, float]] = []
-        for window in follow(_detect(recording, detector, fps, recorded, progress), follower, ledger):
-            tracks, bouts = _label(window, detector.names, smooth)
+        encoder = load_encoder(Path(reid).expanduser(), detector.device) if reid else None
+        named = name_animals(follower, encoder, Path(gallery).expanduser()) if gallery else {}
+        watch, ledger, parts = Watch(recording, detector, encoder), IdentityLedger(), []
+        for window in follow(watch.moments(settings.fps, progress), follower, ledger):
+            tracks, bouts = _label(window, detector.names, settings.smooth_s)
             writer.add_tracks(tracks)
             parts.append(bouts)
 
         bouts = pl.concat(parts)
-        everyone = sorted({*bouts["animal"], *range(1, (animals or 0) + 1)})
-        bouts = add_unobserved(bouts, recorded, everyone, CHANNEL)
+        everyone = sorted({*bouts["animal"], *named, *range(1, (settings.animals or 0) + 1)})
+        bouts = add_unobserved(bouts, watch.recorded, everyone, CHANNEL)
         info = {
-            "observed_s": round(sum(end - start for start, end in recorded), 6),
-            "span_s": recorded[-1][1],
-            "gaps_s": [[before[1], after[0]] for before, after in pairwise(recorded)],
+            **watch.coverage(),
             "animals": len(everyone),
+            "most_in_view": watch.census.animals,
+            "names": named,
+            "identity_holds_s": ledger.holds_s(watch.span_s),
             "behaviors": {CHANNEL: behaviors},
-            "sources": [describe_source(recording, recorded[-1][1])],
-            "model": describe_model(Path(model)),
+            "sources": [describe_source(recording, watch.span_s)],
+            "model": describe_model(weights),
+            "reid": describe_model(Path(reid).expanduser()) if reid else None,
             "settings": asdict(settings) | {"image_size": detector.image_size},
             "versions": versions(),
         }
-        info["warnings"] = _warnings(recording, recorded, bouts)
         doubts = pl.DataFrame(ledger.doubts, SCHEMAS["doubts.csv"], orient="row")
         tables = {"bouts.csv": bouts, "budget.csv": time_budget(bouts, behaviors), "doubts.csv": doubts}
-        run = writer.finish(info, tables)
+        run = writer.finish(info | {"warnings": list(warnings(info, bouts))}, tables)
     for warning in run.info["warnings"]:
         logging.getLogger("lb_plugins").warning(warning)
     write_report(run)
     if video:
         write_annotated_video(run, recording, lambda done_s: progress("Drawing", done_s, run.info["span_s"]))
     return run
-
-
-def _detect(
-    recording: Video, detector: Detector, fps: float, recorded: list[tuple[float, float]], progress: Progress
-) -> Iterator[Moment]:
-    """Also extends `recorded`, the stretches of time that have pictures."""
-    frames = enumerate(recording.frames(fps))
-    while batch := list(islice(frames, BATCH)):
-        for (number, frame), found in zip(
-            batch, detector([frame.picture for _, frame in batch]), strict=True
-        ):
-            start_s = recorded.pop()[0] if recorded and recorded[-1][1] == frame.time_s else frame.time_s
-            recorded.append((start_s, frame.end_s))
-            yield Moment(number, frame.time_s, frame.end_s, found)
-        progress("Analyzing", recorded[-1][1], recording.expected_s)
 
 
 def _label(window: Window, names: dict[int, str], smooth_s: float) -> tuple[pl.DataFrame, pl.DataFrame]:
@@ -145,22 +137,3 @@ def _label(window: Window, names: dict[int, str], smooth_s: float) -> tuple[pl.D
         "detected_as",
         "interpolated",
     ), find_bouts(labelled, CHANNEL)
-
-
-def _warnings(recording: Video, recorded: list[tuple[float, float]], bouts: pl.DataFrame) -> list[str]:
-    warnings = []
-    span_s = recorded[-1][1]
-    if recording.expected_s and recording.expected_s > span_s + 1:
-        warnings.append(
-            f"{recording.path.name} ends early: {span_s:.1f} s were decoded of the "
-            f"{recording.expected_s:.1f} s that its header claims."
-        )
-    if len(recorded) > 1:
-        missing_s = span_s - sum(end - start for start, end in recorded)
-        warnings.append(f"{missing_s:.1f} s of the video are missing or damaged, and belong to no behavior.")
-    seen = bouts.filter(pl.col("behavior") != UNOBSERVED)["animal"].n_unique()
-    if not seen:
-        warnings.append("No animal was found. Check that the model was trained for this camera and species.")
-    elif seen < bouts["animal"].n_unique():
-        warnings.append(f"Only {seen} of the {bouts['animal'].n_unique()} animals were ever seen.")
-    return warnings

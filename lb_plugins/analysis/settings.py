@@ -1,14 +1,12 @@
 """The options of an analysis, checked once."""
 
 from dataclasses import dataclass
-from numbers import Integral, Real
 
-from lb_plugins.errors import InputError
-
-MOST_ANIMALS = 500
+from lb_plugins.errors import require_number
+from lb_plugins.tracking.factory import require_animals
 
 
-@dataclass(frozen=True)
+@dataclass
 class Settings:
     """What `run.json` records under `settings`; `analyze` documents each."""
 
@@ -21,14 +19,9 @@ class Settings:
     image_size: int | None
 
     def __post_init__(self) -> None:
-        require_number("animals", self.animals, 1, MOST_ANIMALS, whole=True)
-        require_number("fps", self.fps, 0.01, 240)
-        require_number("smooth", self.smooth_s, 0, 60)
-        require_number("imgsz", self.image_size, 32, 4096, whole=True)
-
-
-def require_number(name: str, value: float | None, least: float, most: float, whole: bool = False) -> None:
-    """Refuse a value that is given and out of range."""
-    if value is not None and not (isinstance(value, Integral if whole else Real) and least <= value <= most):
-        kind = "whole number" if whole else "number"
-        raise InputError(f"{name} must be a {kind} from {least} to {most}, not {value!r}.")
+        self.animals = require_animals(self.animals)
+        self.fps = require_number("fps", self.fps, 0.01, 240)
+        self.smooth_s = require_number("smooth", self.smooth_s, 0, 60)
+        self.device = None if self.device is None else str(self.device)
+        if self.image_size is not None:
+            self.image_size = require_number("imgsz", self.image_size, 32, 4096, whole=True)

@@ -15,9 +15,11 @@ def analyze(
     out: Annotated[Path | None, Option(help="A new folder for the results. By default VIDEO-run.")] = None,
     animals: Annotated[int | None, Option(help="How many the pen holds. Estimated when left out.")] = None,
     fps: Annotated[float, Option(help="Frames to analyze per second of video.")] = 5,
-    tracker: Annotated[str, Option(help="A name from `lb plugins`.")] = "herdsort",
+    tracker: Annotated[str, Option(help="A name from `lb plugins`, or one of BoxMOT's.")] = "herdsort",
+    reid: Annotated[Path | None, Option(help="ReID weights, to tell animals apart by their looks.")] = None,
+    gallery: Annotated[Path | None, Option(help="A folder of example pictures per named animal.")] = None,
     classes: Annotated[str | None, Option(help="Use only these classes, separated by commas.")] = None,
-    smooth: Annotated[float, Option(help="Seconds over which behavior is put to the vote.")] = 2,
+    smooth: Annotated[float, Option(help="Absorb interruptions under half these seconds.")] = 2,
     device: Annotated[str | None, Option(help="Such as cpu, or 0 for the first GPU.")] = None,
     imgsz: Annotated[int | None, Option(help="Image size. By default the one trained at.")] = None,
     video: Annotated[bool, Option("--video", help="Also write annotated.mp4.")] = False,
@@ -27,11 +29,11 @@ def analyze(
         run = lb_plugins.analyze(
             sources, model=model, out=out or Path(f"{sources[0].stem}-run"), animals=animals, fps=fps,
             tracker=tracker, classes=classes, smooth=smooth, device=device, imgsz=imgsz, video=video,
-            progress=progress,
+            reid=reid, gallery=gallery, progress=progress,
         )  # fmt: skip
     rows = [
         (
-            row["animal"],
+            f"{row['animal']} {run.info['names'].get(str(row['animal']), '')}",
             row["behavior"],
             f"{row['seconds']:9.1f}",
             f"{row['share']:6.1%}" if row["share"] else "",

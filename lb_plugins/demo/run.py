@@ -7,7 +7,8 @@ import numpy as np
 import polars as pl
 from scipy.optimize import linear_sum_assignment
 
-from lb_plugins.analysis.pipeline import Progress, analyze
+from lb_plugins.analysis.pipeline import analyze
+from lb_plugins.analysis.watch import Progress
 from lb_plugins.boxes import EDGES, iou
 from lb_plugins.demo import WEIGHTS
 from lb_plugins.demo.camera import Camera
@@ -37,17 +38,21 @@ def run_demo(out: Path, seed: int, progress: Progress) -> pl.DataFrame:
     return budget_beside_truth(run, pen)
 
 
-def budget_beside_truth(run: Run, pen: SimulatedPen) -> pl.DataFrame:
-    """Each `share` of the budget beside its `true_share`, pairing animals by their boxes alone."""
+def true_animals(tracks: pl.DataFrame, pen: SimulatedPen) -> dict[int, int]:
+    """Pair each of a run's animals with one of the pen's, by their boxes alone."""
     truth = Camera(pen).boxes()
     together = np.zeros((truth.shape[1], truth.shape[1]))
-    for (time_s,), rows in run.tracks.collect().partition_by("time_s", as_dict=True).items():
-        together[rows["animal"].to_numpy() - 1] += iou(
-            rows.select(EDGES).to_numpy(), truth[round(time_s * pen.fps)]
-        )
+    for (time_s,), rows in tracks.partition_by("time_s", as_dict=True).items():
+        overlaps = iou(rows.select(EDGES).to_numpy(), truth[round(time_s * pen.fps)])
+        together[rows["animal"].to_numpy() - 1] += overlaps
+    return dict(enumerate(linear_sum_assignment(-together)[1].tolist(), 1))
+
+
+def budget_beside_truth(run: Run, pen: SimulatedPen) -> pl.DataFrame:
+    """Each `share` of the budget beside its `true_share`."""
     shares = [
-        (found + 1, behavior, float((pen.behavior[:, true] == code).mean()))
-        for found, true in zip(*(side.tolist() for side in linear_sum_assignment(-together)), strict=True)
+        (animal, behavior, float((pen.behavior[:, true] == code).mean()))
+        for animal, true in true_animals(run.tracks.collect(), pen).items()
         for code, behavior in enumerate(BEHAVIORS)
     ]
     table = pl.DataFrame(

@@ -1,19 +1,16 @@
 """Runs any Ultralytics detector on frames."""
 
-import logging
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from lb_plugins.boxes import Detections, iou
+from lb_plugins.boxes import SAME_ANIMAL_IOU, Detections, one_per_animal
 from lb_plugins.errors import InputError, describe
-from lb_plugins.offline import go_offline
+from lb_plugins.offline import go_offline, paths_as_given, quiet
 
 LEAST_SCORE = 0.1  # The tracker weighs weak boxes itself.
-SAME_ANIMAL_IOU = 0.7
 TASKS = ("detect", "segment", "pose", "obb")
 
 
@@ -32,8 +29,8 @@ class Detector:
         from ultralytics.utils.torch_utils import select_device
 
         try:
-            with _quiet():
-                select_device(device or "", verbose=False)
+            with quiet("ultralytics"):
+                self.device = select_device(device or "", verbose=False)
         except (ValueError, RuntimeError) as error:
             raise InputError(f"The device {device!r} is not available. Leave it out, or give cpu.") from error
         self._options: dict[str, Any] = {
@@ -43,7 +40,7 @@ class Detector:
         if image_size:
             self._options["imgsz"] = image_size
         try:
-            with _quiet():
+            with quiet("ultralytics"), paths_as_given():
                 self._model = YOLO(weights.absolute())
                 if self._model.task in TASKS:
                     self._model.predict(np.zeros((32, 32, 3), np.uint8), **self._options)
@@ -69,27 +66,6 @@ class Detector:
         found = []
         for result in self._model.predict(images, **self._options):
             boxes = (result.boxes if result.obb is None else result.obb).cpu().numpy()
-            found.append(one_per_animal(Detections.from_rows(np.c_[boxes.xyxy, boxes.conf, boxes.cls])))
+            detections = Detections.from_rows(np.c_[boxes.xyxy, boxes.conf, boxes.cls])
+            found.append(detections[one_per_animal(detections)])
         return found
-
-
-def one_per_animal(detections: Detections) -> Detections:
-    """Drop boxes that repeat a stronger one. Detectors without NMS give one box under several classes."""
-    detections = detections[np.argsort(-detections.scores, kind="stable")]
-    repeats = np.triu(iou(detections.boxes, detections.boxes) > SAME_ANIMAL_IOU, 1)
-    keep = np.ones(len(detections), bool)
-    for row in np.flatnonzero(repeats.any(1)):
-        keep &= ~(repeats[row] & keep[row])
-    return detections[keep]
-
-
-@contextmanager
-def _quiet() -> Iterator[None]:
-    """Ultralytics logs to standard output, which is for our results."""
-    logger = logging.getLogger("ultralytics")
-    level = logger.level
-    logger.setLevel(logging.ERROR)
-    try:
-        yield
-    finally:
-        logger.setLevel(level)

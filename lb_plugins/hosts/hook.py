@@ -19,6 +19,13 @@ WATCHED = {
     "ultralytics.utils.checks": "lb_plugins.hosts.ultralytics.model_files",
     "ultralytics.nn.tasks": "lb_plugins.hosts.ultralytics.layers",
     "ultralytics.engine.trainer": "lb_plugins.hosts.ultralytics.optimizer",
+    "ultralytics.trackers.track": "lb_plugins.hosts.ultralytics.trackers",
+    "boxmot.trackers.config": "lb_plugins.hosts.boxmot.registration",
+    "boxmot.trackers.registry": "lb_plugins.hosts.boxmot.registration",
+    "boxmot.engine.tracker_config": "lb_plugins.hosts.boxmot.registration",
+    "boxmot.reid.backbones.registry": "lb_plugins.hosts.boxmot.registration",
+    "boxmot.reid.training.presets": "lb_plugins.hosts.boxmot.registration",
+    "boxmot.reid.training.recipes.cnn_reid": "lb_plugins.hosts.boxmot.registration",
 }
 
 

@@ -36,10 +36,17 @@ class RecognizerPart:
 
 @dataclass(frozen=True)
 class ReidBackbone:
-    """A re-identification network's builder, and the (height, width) of the crops that it takes."""
+    """A re-identification network for BoxMOT, built as `target(num_classes=, loss=, pretrained=, use_gpu=)`.
+
+    It returns features in evaluation; in training, logits and features, or for the loss "softmax" logits.
+    `image_size` is (height, width). `recipe` is a BoxMOT training config that gives its defaults.
+    With `sgd_momentum` it is trained by SGD, and otherwise by Adam.
+    """
 
     target: str
     image_size: tuple[int, int] = (256, 256)
+    recipe: Path | None = None
+    sgd_momentum: float | None = None
 
 
 @hookspec

@@ -16,6 +16,7 @@ from lb_plugins.tracking.smoothing import LONGEST_BRIDGE_S, smooth_and_bridge
 
 WINDOW_S = 600.0
 MARGIN_S = LONGEST_BRIDGE_S + 5
+_FRAMES_AHEAD, _PICTURES_AHEAD = 3000, 60  # Fewer where each frame holds on to its picture.
 _COLUMNS = ["animal", *EDGES, "confidence", "class", "identity_confidence"]
 
 
@@ -48,7 +49,9 @@ def follow(
 ) -> Iterator[Window]:
     """Track, and unless `online`, revise identities where the tracker can, smooth boxes and bridge misses."""
     if isinstance(tracker, HerdSort) and not online:
-        identified = _revised(moments, tracker, ledger)
+        identified = _revised(
+            moments if tracker.animals else _counted_ahead(moments, tracker), tracker, ledger
+        )
     else:
         identified = _as_given(moments, tracker)
     for frames, tracks in _windows(identified):
@@ -66,6 +69,17 @@ def _as_given(moments: Iterable[Moment], tracker: Tracker) -> Iterator[_Identifi
             np.full(len(rows), np.nan),
         )
         yield _Identified(frame, time_s, end_s, np.column_stack(columns))
+
+
+def _counted_ahead(moments: Iterable[Moment], tracker: HerdSort) -> Iterator[Moment]:
+    """Let the tracker count the animals before it meets them, so that none is left out at first."""
+    ahead: deque[Moment] = deque()
+    for moment in moments:
+        tracker.census.update(moment.time_s, moment.detections)
+        ahead.append(moment)
+        if len(ahead) > (_PICTURES_AHEAD if moment.embed else _FRAMES_AHEAD):
+            yield ahead.popleft()
+    yield from ahead
 
 
 def _revised(moments: Iterable[Moment], tracker: HerdSort, ledger: IdentityLedger) -> Iterator[_Identified]:

@@ -1,13 +1,19 @@
 """How far to trust who is who, as the doubts of a recording add up."""
 
+import math
 from collections import defaultdict
 from typing import NamedTuple
+
+import numpy as np
+import polars as pl
 
 from lb_plugins.tracking.herdsort.hypotheses import Verdict
 from lb_plugins.tracking.herdsort.search import NOBODY
 
 WORTH_A_LOOK = 0.05
 SAME_MOMENT_S = 5.0
+HOLDS = 0.8  # Individual figures hold while identity is at least this sure.
+RECOGNIZED = 0.99  # As sure as looks alone can make it.
 
 
 class Doubt(NamedTuple):
@@ -20,10 +26,13 @@ class Doubt(NamedTuple):
 
 
 class IdentityLedger:
-    """Takes the pieces' verdicts in order of time."""
+    """Takes the pieces' verdicts in order of time. `lapses_s[animal]` has the times at which that animal's
+    identity stopped holding and, in turn, held again.
+    """
 
     def __init__(self) -> None:
         self.doubts: list[Doubt] = []
+        self.lapses_s: dict[int, list[float]] = {}
         self._trust: defaultdict[int, float] = defaultdict(lambda: 1.0)
 
     def enter(self, verdict: Verdict) -> tuple[int, float]:
@@ -31,12 +40,20 @@ class IdentityLedger:
         animal = verdict.animal + 1
         if verdict.animal == NOBODY:
             return 0, 0.0
-        confidence = self._trust[animal] * (1 - verdict.doubt)
-        self._trust[animal] *= 1 - verdict.swap
+        confidence = _in_view_of(self._trust[animal], verdict.recognized) * (1 - verdict.doubt)
+        self._trust[animal] = _in_view_of(self._trust[animal] * (1 - verdict.swap), verdict.recognized)
+        lapses_s = self.lapses_s.setdefault(animal, [])
+        if (self._trust[animal] < HOLDS) != len(lapses_s) % 2:
+            lapses_s.append(verdict.start_s)
         if verdict.swap >= WORTH_A_LOOK:
             other = verdict.rival + 1 if verdict.rival not in (NOBODY, verdict.animal) else None
-            self._note(Doubt(verdict.start_s, animal, other, verdict.swap))
+            self._note(Doubt(verdict.start_s, animal, other, round(verdict.swap, 3)))
         return animal, confidence
+
+    def holds_s(self, span_s: float) -> dict[int, list[tuple[float, float]]]:
+        """The stretches over which each animal's number surely meant the same animal."""
+        edges = {animal: [0.0, *lapses_s, span_s] for animal, lapses_s in sorted(self.lapses_s.items())}
+        return {animal: list(zip(own[::2], own[1::2], strict=False)) for animal, own in edges.items()}
 
     def _note(self, doubt: Doubt) -> None:
         """Both animals of a swap report it; list it once."""
@@ -48,3 +65,29 @@ class IdentityLedger:
                 self.doubts[index] = earlier._replace(probability=max(earlier.probability, doubt.probability))
                 return
         self.doubts.append(doubt)
+
+
+def _in_view_of(trust: float, recognized: float) -> float:
+    """Bayes' rule, short of certainty either way: the gallery may be wrong, and any swap may be undone."""
+    if not recognized:
+        return trust
+    prior = min(max(trust, 0.1), 0.999)
+    posterior = 1 / (1 + (1 - prior) / prior * math.exp(-recognized))
+    return min(posterior, max(trust, RECOGNIZED))
+
+
+def longest_sure_stretches(doubts: pl.DataFrame, animals: int, span_s: float) -> pl.DataFrame:
+    """For each animal a `start_s` and `end_s` with no doubtful moment between.
+
+    All contain one instant, so no two are the same animal. It is chosen to make the short ones long.
+    """
+    instants = np.linspace(0, span_s, 1000, endpoint=False)
+    bounds = np.zeros((animals, 2, len(instants)))
+    for animal in range(1, animals + 1):
+        own = doubts.filter((pl.col("animal") == animal) | (pl.col("other") == animal))
+        cuts = np.r_[-SAME_MOMENT_S, own["time_s"].sort(), span_s + SAME_MOMENT_S]
+        after = cuts.searchsorted(instants, "right")
+        bounds[animal - 1] = cuts[after - 1] + SAME_MOMENT_S, cuts[after] - SAME_MOMENT_S
+    best = np.log1p((bounds[:, 1] - bounds[:, 0]).clip(0)).sum(0).argmax()
+    numbers = pl.Series(range(1, animals + 1), dtype=pl.Int32)
+    return pl.DataFrame({"animal": numbers, "start_s": bounds[:, 0, best], "end_s": bounds[:, 1, best]})

@@ -8,7 +8,7 @@ import numpy as np
 from lb_plugins.boxes import Detections
 
 Embed = Callable[[np.ndarray], np.ndarray]
-"""Given row numbers of the current detections, returns one appearance vector for each."""
+"""Given row numbers of the current detections, returns one appearance vector of length 1 for each."""
 
 
 class Sightings(NamedTuple):
@@ -20,7 +20,7 @@ class Sightings(NamedTuple):
 
 
 class Tracker(Protocol):
-    """Built as `cls(animals=N)`, where N is None when the user did not give the number of animals."""
+    """Built as `cls(animals=N, **settings)`, where N is None when the user did not give the number."""
 
     def update(self, time_s: float, detections: Detections, embed: Embed | None = None) -> Sightings:
         """Take the next frame, which may be empty."""

@@ -1,14 +1,15 @@
 """Reads a video file as upright pictures with their true times."""
 
 import contextlib
-from collections.abc import Iterator
+import re
+from collections.abc import Container, Iterator
 from pathlib import Path
 
 import av
 import numpy as np
 
 from lb_plugins.errors import InputError
-from lb_plugins.video.clock import Stamped, Timed, on_clock, sample
+from lb_plugins.video.clock import SHORTEST_HOLE_S, Stamped, Timed, on_clock, sample
 
 _NO_TIMESTAMPS = {"h264", "hevc", "mjpeg", "m4v", "jpeg_pipe"}
 
@@ -29,19 +30,35 @@ class Video:
             self._unrotated = round(first.picture.width * stretch), first.picture.height
             self._quarter_turns = round(first.picture.rotation / 90) % 4
             self._nominal_s = float(1 / (stream.guessed_rate or 25))
-            self.expected_s = None if not container.duration else container.duration / av.time_base
-            if stream.duration and stream.time_base:
-                self.expected_s = float(stream.duration * stream.time_base)
+            start_s = float((stream.start_time or 0) * (stream.time_base or 0))
+            self.expected_s = _claimed_s(container, start_s)
+            lost_start = SHORTEST_HOLE_S < first.time_s - start_s < (self.expected_s or 0)
+            self._origin_s = start_s if lost_start else None
         width, height = self._unrotated
         self.size = (height, width) if self._quarter_turns % 2 else (width, height)
 
     def frames(self, fps: float) -> Iterator[Timed[np.ndarray]]:
         """BGR pictures, at most about `fps` a second. Damaged stretches are left out, as gaps."""
-        width, height = self._unrotated
         with self._open() as container:
-            for time_s, end_s, frame in sample(on_clock(_intact_frames(container), self._nominal_s), fps):
-                image = frame.to_ndarray(width=width, height=height, format="bgr24")
-                yield Timed(time_s, end_s, np.ascontiguousarray(np.rot90(image, self._quarter_turns)))
+            for time_s, end_s, frame in sample(
+                on_clock(_intact_frames(container), self._nominal_s, self._origin_s), fps
+            ):
+                yield Timed(time_s, end_s, self._picture(frame))
+
+    def numbered_frames(self, wanted: Container[int]) -> Iterator[tuple[int, np.ndarray]]:
+        """BGR pictures by their count from 0, as labelling tools number them."""
+        with self._open() as container:
+            for number, frame in enumerate(_intact_frames(container)):
+                if frame.after_loss:
+                    raise InputError(
+                        f"{self.path} is damaged at frame {number}, so later frames cannot be counted."
+                    )
+                if number in wanted:
+                    yield number, self._picture(frame.picture)
+
+    def _picture(self, frame: av.VideoFrame) -> np.ndarray:
+        image = frame.to_ndarray(width=self._unrotated[0], height=self._unrotated[1], format="bgr24")
+        return np.ascontiguousarray(np.rot90(image, self._quarter_turns))
 
     def _open(self) -> av.container.InputContainer:
         path = self.path
@@ -65,6 +82,17 @@ class Video:
             container.close()
             raise InputError(f"{path} {refusal}.")
         return container
+
+
+def _claimed_s(container: av.container.InputContainer, start_s: float) -> float | None:
+    """The video stream's own duration. Matroska has instead a tag with the time at which it ends."""
+    stream = container.streams.video[0]
+    if stream.duration and stream.time_base:
+        return float(stream.duration * stream.time_base)
+    if end := re.fullmatch(r"(\d+):(\d+):(\d+\.?\d*)", stream.metadata.get("DURATION", "")):
+        return 3600 * int(end[1]) + 60 * int(end[2]) + float(end[3]) - start_s
+    alone = len(container.streams) == 1 and not start_s
+    return container.duration / av.time_base if alone and container.duration else None
 
 
 def _refusal(container: av.container.InputContainer) -> str | None:

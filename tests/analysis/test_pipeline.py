@@ -3,8 +3,10 @@ import shutil
 import numpy as np
 import polars as pl
 import pytest
+from PIL import Image
 
 from lb_plugins import InputError, analyze
+from lb_plugins.boxes import iou
 from lb_plugins.demo import WEIGHTS
 from lb_plugins.demo.camera import Camera
 from lb_plugins.demo.pen import HEIGHT, LYING, STANDING, WIDTH, SimulatedPen
@@ -96,6 +98,9 @@ def test_windows_do_not_show_in_the_results(pen_video, pen_run, tmp_path, monkey
         ({"model": __file__}, "not a model"),
         ({"classes": "lying, flying"}, "no class 'flying'"),
         ({"tracker": "nope"}, "no tracker 'nope'"),
+        ({"reid": "gone.pt"}, "gone.pt does not exist"),
+        ({"reid": WEIGHTS}, "not ReID weights"),
+        ({"gallery": "."}, "needs ReID"),
         ({"device": "99"}, "device '99'"),
     ],
 )
@@ -103,6 +108,45 @@ def test_bad_options_are_named_and_do_not_block_a_retry(pen_video, tmp_path, opt
     with pytest.raises(InputError, match=cause):
         analyze(pen_video, **{"model": WEIGHTS, "out": tmp_path} | options)
     assert list(tmp_path.iterdir()) == []
+
+
+@pytest.mark.parametrize(("animals", "warning"), [(3, "but 4 were detected"), (5, "Only 4 of the 5")])
+def test_a_wrong_number_of_animals_is_pointed_out(pen_video, tmp_path, animals, warning):
+    run = analyze(pen_video, model=WEIGHTS, out=tmp_path, animals=np.int64(animals), fps=np.float32(2))
+    assert warning in run.info["warnings"][0]
+
+
+def test_paths_are_taken_as_typed(pen_video, tmp_path, monkeypatch):
+    monkeypatch.setenv("HOME", str(tmp_path))
+    (tmp_path / "Bob's farm").mkdir()
+    shutil.copy(WEIGHTS, tmp_path / "Bob's farm" / "yolov5n.pt")
+    run = analyze(pen_video, model="~/Bob's farm/yolov5n.pt", out="~/run", fps=1)
+    assert run.folder == tmp_path / "run" and run.info["animals"] == 4
+
+
+@pytest.mark.parametrize("tracker", ["extremeid", "botsort"])
+def test_other_trackers_with_reid(pen_video, reid_weights, tmp_path, tracker):
+    run = analyze(pen_video, model=WEIGHTS, out=tmp_path, tracker=tracker, reid=reid_weights)
+    assert run.info["animals"] >= 4 and run.info["identity_holds_s"] == {}
+    assert run.budget.filter(behavior="standing")["seconds"].sum() > 10
+
+
+def test_a_gallery_names_the_animals(pen, pen_video, reid_weights, tmp_path):
+    camera = Camera(pen)
+    for animal, name in enumerate(["Dot <b>", "cow10", "cow2", "Ada"]):
+        (tmp_path / "gallery" / name).mkdir(parents=True)
+        for index in (0, 2):
+            x1, y1, x2, y2 = camera.boxes()[index, animal].astype(int)
+            Image.fromarray(camera.frame(index)[y1:y2, x1:x2, ::-1]).save(
+                tmp_path / "gallery" / name / f"{index}.png"
+            )
+    run = analyze(
+        pen_video, model=WEIGHTS, out=tmp_path / "run", reid=reid_weights, gallery=tmp_path / "gallery"
+    )
+    assert run.info["names"] == {"1": "Ada", "2": "cow2", "3": "cow10", "4": "Dot <b>"}
+    boxes = run.tracks.filter(time_s=3).collect().select("x1", "y1", "x2", "y2").to_numpy()
+    assert iou(boxes, camera.boxes()[15]).argmax(1).tolist() == [3, 2, 1, 0]
+    assert "Dot &lt;b&gt;" in (run.folder / "report.html").read_text("utf-8")
 
 
 def test_never_overwrites(pen_video, pen_run, tmp_path):

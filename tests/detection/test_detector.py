@@ -3,10 +3,10 @@ import pytest
 from ultralytics import YOLO
 
 from lb_plugins import InputError
-from lb_plugins.boxes import Detections, iou
+from lb_plugins.boxes import Detections, iou, one_per_animal
 from lb_plugins.demo import WEIGHTS
 from lb_plugins.demo.camera import Camera
-from lb_plugins.detection.detector import Detector, one_per_animal
+from lb_plugins.detection.detector import Detector
 
 
 def test_finds_the_simulated_animals_at_the_trained_size(pen):
@@ -21,7 +21,7 @@ def test_finds_the_simulated_animals_at_the_trained_size(pen):
 
 def test_one_box_under_two_classes_is_one_animal():
     rows = [[0, 0, 10, 10, 0.6, 0], [0, 0, 10, 10, 0.8, 1], [8, 0, 18, 10, 0.3, 0]]
-    assert one_per_animal(Detections.from_rows(rows)).scores.tolist() == [0.8, 0.3]
+    assert one_per_animal(Detections.from_rows(rows)).tolist() == [1, 2]
 
 
 @pytest.mark.parametrize("name", ["yolo26n.yaml", "yolov8n-seg.yaml", "yolov8n-obb.yaml"])

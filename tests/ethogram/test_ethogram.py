@@ -29,6 +29,17 @@ def test_flicker_is_absorbed_and_changes_keep_their_time():
     ]
 
 
+@given(st.text("ab", min_size=1, max_size=150))
+def test_an_undecided_detector_makes_no_short_bouts(script):
+    assert (bouts_of(script).filter(animal=1)["duration_s"][1:-1] >= 1).all()
+
+
+@given(st.text("abc", min_size=1, max_size=30))
+def test_no_smoothing_keeps_every_frame(script):
+    bouts = bouts_of(script, 0).filter(animal=1).select("behavior", "duration_s").rows()
+    assert "".join(letter * round(seconds * 5) for letter, seconds in bouts) == script
+
+
 def test_a_miss_of_two_seconds_keeps_the_behavior():
     assert story("aaaaa" + "." * 10 + "bbbbb..") == [("a", 0, 3, 2), ("b", 3, 4.4, 0.4)]
 

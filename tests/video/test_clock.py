@@ -28,6 +28,12 @@ def gaps(times):
         (np.r_[np.arange(50) / 25, 7, 12 + np.arange(50) / 25], [(2, 7), (7.04, 12)], 14),
         (np.arange(10) * 30.0, [], 300),
         ([3.0], [], 0.04),
+        (np.r_[np.arange(25) / 25, 3000, np.arange(26, 50) / 25], [], 2),
+        (
+            np.r_[np.arange(25) / 25, 60, 120, 180, 240],
+            [(1, 60), (60.04, 120), (120.04, 180), (180.04, 240)],
+            240.04,
+        ),
     ],
     ids=[
         "offset",
@@ -39,6 +45,8 @@ def gaps(times):
         "lone frame",
         "time lapse",
         "one frame",
+        "blip",
+        "triggered",
     ],
 )
 def test_time_comes_from_the_timestamps(times, wanted_gaps, span_s):

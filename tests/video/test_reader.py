@@ -59,6 +59,16 @@ def test_damage_becomes_a_gap_and_reading_goes_on(tmp_path):
     assert frames[-1].end_s == 6
 
 
+def test_damage_at_the_start_does_not_shift_the_clock(tmp_path):
+    path = clip(tmp_path / "a.mp4")
+    with av.open(path) as container:
+        data, at = bytearray(path.read_bytes()), next(container.demux()).pos
+    data[at : at + 40] = b"\xff" * 40
+    path.write_bytes(data)
+    frames = list(Video(path).frames(5))
+    assert (frames[0].time_s, frames[-1].end_s) == (1, 6)
+
+
 def test_a_file_cut_short_shows_it(tmp_path):
     path = clip(tmp_path / "a.mp4", movflags="faststart")
     path.write_bytes(path.read_bytes()[: path.stat().st_size // 2])

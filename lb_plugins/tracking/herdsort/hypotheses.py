@@ -6,7 +6,7 @@ import numpy as np
 
 from lb_plugins.tracking.herdsort import search
 from lb_plugins.tracking.herdsort.motion import MOTION
-from lb_plugins.tracking.herdsort.pieces import STRAY
+from lb_plugins.tracking.herdsort.pieces import PROMISING, STRAY
 from lb_plugins.tracking.herdsort.search import CLAIM, NOBODY, TEMPERATURE, TRAIL
 
 PATIENCE_S = 120.0  # A piece is decided this long after its start, at the latest.
@@ -17,7 +17,8 @@ class Verdict(NamedTuple):
     """Whose a piece is, counted from 0, or NOBODY.
 
     `doubt` is the chance that this is wrong, given all before it. `swap` is the part of that which later
-    pieces inherit: the chance that the animal changed places with `rival` here.
+    pieces inherit: the chance that the animal changed places with `rival` here. `recognized` is the log
+    odds that its looks alone give this animal over the next best.
     """
 
     piece: int
@@ -26,6 +27,7 @@ class Verdict(NamedTuple):
     rival: int
     doubt: float
     swap: float
+    recognized: float = 0.0
 
 
 class Hypotheses:
@@ -47,20 +49,27 @@ class Hypotheses:
     def animals(self) -> int:
         return self.holds.shape[1]
 
-    def admit(self, animals: int) -> None:
-        """Raise the number of animals."""
-        if animals > self.animals:
-            self.holds = np.pad(self.holds, [(0, 0), (0, animals - self.animals)])
+    def admit(self, animals: int) -> bool:
+        """Raise the number of animals; return whether it rose."""
+        more = animals - self.animals
+        if more > 0:
+            self.holds = np.pad(self.holds, [(0, 0), (0, more)])
+        return more > 0
 
-    def advance(self, pieces: np.ndarray, time_s: float, frame_s: float, first: bool, named: int) -> None:
+    def advance(self, pieces: np.ndarray, time_s: float, frame_s: float, first: bool) -> None:
         """Take a frame's pieces."""
         new = (pieces["before"] < 0).nonzero()[0]
         predicted = np.zeros(len(self.trails), MOTION)
         links = search.advance(self.trails, predicted, self.holds, self.costs, pieces, new, time_s, frame_s)
         if not len(new):
             return
-        links[:, 0] = FIRST_SIGHT[not first] - pieces["false_cost"][new]
-        parents, self.costs, chosen = search.branch(self.holds, self.costs, links, named)
+        merit = pieces["merit"][new]
+        on_sight = FIRST_SIGHT[not first] - pieces["false_cost"][new]
+        first_sight = np.where(merit < PROMISING, on_sight, PROMISING - merit)
+        links[:, 0] = np.where(
+            pieces["merit"][new] > 0, first_sight, np.inf
+        )  # A weak box founds no identity.
+        parents, self.costs, chosen = search.branch(self.holds, self.costs, links)
         self.holds = self.holds[parents]
         trails = np.empty(len(self.trails) + min(links.size, chosen.size), TRAIL)
         _raw(trails)[: len(self.trails)] = _raw(self.trails)
@@ -74,6 +83,16 @@ class Hypotheses:
         self.claims = claims
         self.open_ids = np.concatenate([self.open_ids, pieces["id"][new]])
         self.open_starts_s = np.concatenate([self.open_starts_s, pieces["start_s"][new]])
+
+    def weigh(self, piece: int, evidence: np.ndarray) -> None:
+        """Take the log likelihood of an open piece's looks for each animal. Nobody's lies between."""
+        self.costs -= np.append(evidence, evidence.min() / 2)[
+            self.claims["animal"][:, self.open_ids.searchsorted(piece)]
+        ]
+
+    def renumber(self, numbers: np.ndarray) -> None:
+        """Call animal `a` by `numbers[a]` from the next piece on. No piece may run on across this."""
+        self.holds[:, numbers] = self.holds[:, : len(numbers)].copy()
 
     def recombine(self, by_name: bool) -> None:
         """Merge and prune; the best hypothesis is then the first."""

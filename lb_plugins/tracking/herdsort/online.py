@@ -4,6 +4,7 @@ import numpy as np
 
 from lb_plugins.boxes import Detections
 from lb_plugins.tracking.herdsort import motion
+from lb_plugins.tracking.herdsort.appearance import Appearance
 from lb_plugins.tracking.herdsort.census import Census
 from lb_plugins.tracking.herdsort.clutter import Clutter
 from lb_plugins.tracking.herdsort.hypotheses import Hypotheses, Verdict
@@ -14,6 +15,7 @@ from lb_plugins.tracking.protocol import Embed, Sightings
 
 SURE = 0.85  # An identity is shown at this probability,
 WAIT_S = 1.5  # or at better than even once its piece is this old.
+DECIDE_S = 2.0
 
 
 class HerdSort:
@@ -21,15 +23,23 @@ class HerdSort:
 
     `update` shows the identities that are likely now, and leaves a detection out while they are not.
     Hindsight reads `piece_ids` and `verdicts` after each update instead, and calls `finish` at the end.
+    To name animals, set `examples` before the first update: an array of embeddings for each.
+
+    Args:
+        animals: How many the pen holds. Estimated when None.
+        embed_all: Embed every box, and not only when in doubt or to refresh the gallery.
     """
 
-    def __init__(self, animals: int | None = None) -> None:
-        self.animals = animals
+    def __init__(self, animals: int | None = None, embed_all: bool = False) -> None:
+        self.animals, self.embed_all = animals, embed_all
+        self.examples: list[np.ndarray] = []
         self.reset()
 
     def reset(self) -> None:
-        self._pieces, self._hypotheses, self._census = Pieces(), Hypotheses(), Census()
-        self._clutter = Clutter()
+        self._pieces, self._hypotheses = Pieces(), Hypotheses()
+        self.census, self._clutter = Census(), Clutter()
+        self._appearance: Appearance | None = None
+        self._renumbering: np.ndarray | None = None
         self._time_s: float | None = None
         self._decided_s = -np.inf
         self._shown = np.zeros(0, np.int64)
@@ -41,29 +51,50 @@ class HerdSort:
         return self._pieces.current["id"]
 
     def update(self, time_s: float, detections: Detections, embed: Embed | None = None) -> Sightings:
-        time_s, first = float(time_s), self._time_s is None
+        time_s, first, hypotheses = float(time_s), self._time_s is None, self._hypotheses
         frame_s = 0.2 if self._time_s is None else time_s - self._time_s
         if not frame_s > 0:
             raise ValueError(f"time must advance, but {time_s} s follows {self._time_s} s")
-        self._time_s, hypotheses = time_s, self._hypotheses
-        hypotheses.admit(self.animals or self._census.update(time_s, detections.scores))
+        self._time_s = time_s
+        grown = hypotheses.admit(
+            self.animals or max(len(self.examples), self.census.update(time_s, detections))
+        )
+        renumbering, self._renumbering = self._renumbering, None
+        if renumbering is not None:
+            hypotheses.renumber(renumbering)
         detections = self._clutter.discount(detections, hypotheses.animals, frame_s)
-        self._pieces.extend(time_s, frame_s, detections)
+        self._pieces.extend(time_s, frame_s, detections, cut_all=grown or renumbering is not None)
         pieces = self._pieces.current
-        hypotheses.advance(pieces, time_s, frame_s, first, 0)
-        hypotheses.recombine(False)
+        hypotheses.advance(pieces, time_s, frame_s, first)
+        if embed:
+            self._look(time_s, frame_s, embed)
+        hypotheses.recombine(by_name=bool(self._appearance and self._appearance.gallery.telling))
 
         self._shown = _choose(hypotheses.beliefs(self.piece_ids), pieces, self._shown, time_s)
         rows = (self._shown != NOBODY).nonzero()[0]
         sightings = Sightings(self._shown[rows] + 1, rows, _boxes(hypotheses.trails, pieces, rows))
         self.verdicts = []
-        if time_s - self._decided_s >= 2:
-            self._decided_s, self.verdicts = time_s, hypotheses.decide(time_s, self.piece_ids)
+        if time_s - self._decided_s >= DECIDE_S:
+            self._decided_s, self.verdicts = time_s, self._decide(time_s, self.piece_ids)
         return sightings
 
     def finish(self) -> list[Verdict]:
         """Decide all that is still open."""
-        return self._hypotheses.decide(np.inf, self.piece_ids[:0])
+        return self._decide(np.inf, self.piece_ids[:0])
+
+    def _look(self, time_s: float, frame_s: float, embed: Embed) -> None:
+        appearance = self._appearance = self._appearance or Appearance(self.examples, self.embed_all)
+        beliefs = self._hypotheses.beliefs(self.piece_ids)
+        if looks := appearance.look(time_s, frame_s, self._pieces.current, beliefs, embed):
+            for piece, evidence in looks:
+                self._hypotheses.weigh(piece, evidence)
+            self._renumbering = appearance.renumbering()
+
+    def _decide(self, time_s: float, running: np.ndarray) -> list[Verdict]:
+        verdicts = self._hypotheses.decide(time_s, running)
+        if self._appearance is None:
+            return verdicts
+        return [v._replace(recognized=self._appearance.close(v.piece, v.animal)) for v in verdicts]
 
 
 @kernel

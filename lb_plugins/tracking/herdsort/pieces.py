@@ -18,10 +18,11 @@ WORST_LINK = 1.0  # and no more than this.
 STRAY = 7.5  # The cost of a false detection that appears from nowhere,
 DOUBLE = -1.0  # and of one that doubles a stronger box.
 ECHO = 4.0  # What it costs to be the second box that follows on from one.
-WEAK = 0.4
+WEAK = 0.4  # Boxes that score less come in swarms.
 SCORE_PER_S = 2.0  # The weight of a second's worth of scores, as log odds.
 LASTING_PER_S = 2.0  # False detections soon vanish, so lasting counts by itself.
-PROVEN = 8.0  # Cut a piece when its merit reaches this, so that one that was written off gets a new hearing.
+# Cut a piece when its merit reaches these, so that one that was written off gets a new hearing.
+PROMISING, PROVEN = 2.0, 8.0
 
 PIECE = np.dtype(
     [
@@ -44,12 +45,22 @@ class Pieces:
         self.current, self.motions = np.zeros(0, PIECE), np.zeros(0, MOTION)
         self.count = 0
 
-    def extend(self, time_s: float, frame_s: float, detections: Detections) -> None:
+    def extend(self, time_s: float, frame_s: float, detections: Detections, cut_all: bool) -> None:
         boxes, scores = (np.ascontiguousarray(x, float) for x in (detections.boxes, detections.scores))
         pieces, motions = np.empty(len(boxes), PIECE), np.empty(len(boxes), MOTION)
         predicted = np.empty(len(self.motions), MOTION)
         self.count = _extend(
-            self.current, self.motions, predicted, pieces, motions, self.count, time_s, frame_s, boxes, scores
+            self.current,
+            self.motions,
+            predicted,
+            pieces,
+            motions,
+            self.count,
+            time_s,
+            frame_s,
+            boxes,
+            scores,
+            0.0 if cut_all else LONGEST_S,
         )
         self.current, self.motions = pieces, motions
 
@@ -66,6 +77,7 @@ def _extend(
     frame_s: float,
     boxes: np.ndarray,
     scores: np.ndarray,
+    longest_s: float,
 ) -> int:
     covers, doubled = _overlaps(boxes, scores)
     costs = np.full((len(old), len(boxes)), np.inf)
@@ -85,21 +97,17 @@ def _extend(
             motion.start(motions[j], time_s, boxes[j], covers[j])
             piece["false_cost"] = DOUBLE if doubled[j] else STRAY
             for rival in range(len(old)):
-                if scores[j] < WEAK and old[rival]["merit"] < 1 and costs[rival, j] < STRAY:
-                    piece["false_cost"] = min(
-                        piece["false_cost"], costs[rival, j], DOUBLE
-                    )  # They come in swarms.
+                if scores[j] < WEAK and old[rival]["merit"] < PROMISING and costs[rival, j] < STRAY:
+                    piece["false_cost"] = min(piece["false_cost"], costs[rival, j], DOUBLE)
                 piece["false_cost"] = min(piece["false_cost"], costs[rival, j] + ECHO)
         else:
             motions[j] = predicted[i]
             piece["false_cost"] = motion.correct(motions[j], boxes[j], covers[j])
-            piece["merit"] += old[i]["merit"]
-            if (
-                not sure
-                or time_s - old[i]["start_s"] >= LONGEST_S
-                or old[i]["merit"] < PROVEN <= piece["merit"]
-            ):
-                piece["false_cost"] += min(max(piece["merit"], 0.0), 3 * PROVEN)
+            before = old[i]["merit"]
+            piece["merit"] = min(max(before + worth, -PROMISING), 3 * PROVEN)
+            promoted = before < PROMISING <= piece["merit"] or before < PROVEN <= piece["merit"]
+            if not sure or promoted or time_s - old[i]["start_s"] >= longest_s:
+                piece["false_cost"] += max(piece["merit"], 0.0)
             else:
                 piece["id"], piece["start_s"], piece["before"] = old[i]["id"], old[i]["start_s"], i
         piece["false_cost"] += worth

@@ -7,7 +7,7 @@ import numpy as np
 from lb_plugins.tracking.herdsort import motion
 from lb_plugins.tracking.herdsort.motion import MOTION, RATE, VALUE, kernel
 
-BEAM = 200  # The most hypotheses kept,
+BEAM = 1000  # The most hypotheses kept,
 REACH = 20.0  # and how much more than the best they may cost.
 ANYWHERE = 14.0  # An animal may turn up anywhere at this cost, so that no mistake is forever.
 TEMPERATURE = 1.5  # Errors in successive boxes are not independent, so costs overstate what is known.
@@ -74,12 +74,12 @@ def _copy_motion(source: motion.Record, target: motion.Record) -> None:
 
 @kernel
 def branch(
-    holds: np.ndarray, costs: np.ndarray, links: np.ndarray, named: int
+    holds: np.ndarray, costs: np.ndarray, links: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """Give each new piece in turn to each free animal, or to nobody, and keep the best hypotheses.
 
     Returns their parents, their costs, and the (hypothesis, new piece) animal chosen. Animals not yet seen
-    are interchangeable, so only the first is tried, apart from those below `named`.
+    are interchangeable, so only the first is tried.
     """
     animals = holds.shape[1]
     parents, chosen = np.arange(len(holds)), np.full((len(holds), len(links)), NOBODY)
@@ -96,7 +96,7 @@ def branch(
                 trail = holds[parents[h], animal]
                 if taken[animal] or (trail == 0 and tried_unseen):
                     continue
-                tried_unseen |= trail == 0 and animal >= named
+                tried_unseen |= trail == 0
                 total = costs[h] + links[n, trail]
                 if total < best + REACH:
                     options[count], totals[count] = h * (animals + 1) + animal + 1, total
@@ -250,11 +250,13 @@ def _absorb(holds: np.ndarray, costs: np.ndarray, claims: np.ndarray, keeper: in
 @kernel
 def beliefs(costs: np.ndarray, claims: np.ndarray, animals: int) -> np.ndarray:
     """The (open piece, animal) probabilities; the last column is nobody."""
-    result, total = np.zeros((claims.shape[1], animals + 1)), 0.0
+    result, total, best = np.zeros((claims.shape[1], animals + 1)), 0.0, np.inf
+    for cost in costs:
+        best = min(best, cost)
+    for cost in costs:
+        total += math.exp((best - cost) / TEMPERATURE)
     for h in range(len(costs)):
-        total += math.exp(-costs[h] / TEMPERATURE)
-    for h in range(len(costs)):
-        weight = math.exp(-costs[h] / TEMPERATURE) / total
+        weight = math.exp((best - costs[h]) / TEMPERATURE) / total
         for column in range(claims.shape[1]):
             result[column, claims[h, column]["animal"]] += weight
     return result

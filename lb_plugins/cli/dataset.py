@@ -1,0 +1,33 @@
+"""`lb dataset`."""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option, Typer
+
+from lb_plugins.cli.console import print_table, progress_bar
+
+dataset = Typer(no_args_is_help=True, help="Make training sets.", rich_markup_mode=None)
+
+
+@dataset.command()
+def reid(
+    source: Annotated[Path, Argument(help="A folder with one folder per animal, a run folder, or a video.")],
+    out: Annotated[Path, Option(help="A new folder for the dataset.")],
+    labels: Annotated[Path | None, Option(help="The video's MOT ground truth or DarkLabel file.")] = None,
+    columns: Annotated[str | None, Option(help="DarkLabel's columns, such as fn,id,x1,y1,w,h.")] = None,
+    hold_out: Annotated[int | None, Option(help="Animals to keep for validation.")] = None,
+    per_animal: Annotated[int, Option(help="The most pictures to take of each animal.")] = 100,
+) -> None:
+    """Write a Market-1501 dataset for `boxmot train-reid`."""
+    with progress_bar():
+        from lb_plugins.datasets.reid import write_reid_dataset
+
+        table = write_reid_dataset(
+            source, out, labels, columns.split(",") if columns else None, hold_out, per_animal
+        )
+    print_table(table.columns, table.rows())
+    if ((table["train"] > 0) & (table["query"] > 0)).any():
+        print(
+            "\nValidation is on later pictures of the same animals, so its scores say nothing about others."
+        )

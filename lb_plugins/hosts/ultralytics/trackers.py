@@ -1,0 +1,62 @@
+"""Any plugin tracker for `yolo track`."""
+
+from pathlib import Path
+from types import ModuleType, SimpleNamespace
+from typing import Any
+
+import numpy as np
+
+from lb_plugins.hosts.online import RowTracker
+from lb_plugins.hosts.patching import report_unsupported
+from lb_plugins.plugins.registry import installed
+
+
+def patch(track: ModuleType) -> None:
+    if not hasattr(track, "TRACKER_MAP"):
+        return report_unsupported(track.__name__, "TRACKER_MAP")
+    for name in installed().offers["tracker"]:
+        track.TRACKER_MAP.setdefault(name, PluginTracker)
+
+
+class PluginTracker:
+    """Built from a tracker YAML. Keys other than those below go to the tracker."""
+
+    # With nobody tracked in a frame, the host drops its boxes only if some track is not yet activated.
+    tracked_stracks = (SimpleNamespace(is_activated=False),)
+
+    def __init__(self, args: Any) -> None:
+        options = dict(vars(args))
+        name, device, reid = options.pop("tracker_type"), options.pop("device"), options.pop("reid", None)
+        self._frame_rate, self._encoder = options.pop("frame_rate", 30), None
+        self._rows = RowTracker(name, options.pop("animals", None), options)
+        self._predictor: Any = None
+        if reid:
+            from lb_plugins.hosts.boxmot.borrowed import Encoder
+
+            self._encoder = Encoder(Path(reid), device)
+
+    @staticmethod
+    def setup_predictor(predictor: Any) -> None:
+        for tracker in predictor.trackers:
+            tracker._predictor = predictor
+
+    def update(self, results: Any, img: np.ndarray, **_: Any) -> np.ndarray:
+        if hasattr(results, "xywhr"):
+            raise ValueError(
+                "Plugin trackers take upright boxes in `yolo track`. `lb analyze` takes this model."
+            )
+        rows = np.column_stack([results.xyxy, results.conf, results.cls])
+        embed = self._encoder.on(img, rows[:, :4]) if self._encoder else None
+        return self._rows.update(rows, self._frame_s(), embed)
+
+    def reset(self) -> None:
+        self._rows.reset()
+
+    def _frame_s(self) -> float:
+        """The host keeps no timestamps, only a video's or a stream's nominal rate."""
+        source = self._predictor.dataset
+        if source.mode == "image":
+            return 1 / self._frame_rate
+        return self._predictor.args.vid_stride / (
+            float(np.max(getattr(source, "fps", 0))) or self._frame_rate
+        )
