@@ -24,7 +24,7 @@ def test_stock_boxmot_track(command, tmp_path, pen_video, reid_weights, name, re
 def test_boxmots_factory_gives_one_animal_per_box_whatever_its_class(name):
     tracker = create_tracker(TrackerSpec(name, per_class=True))
     assert tracker.update(np.zeros((0, 6), np.float32)).shape == (0, 8)
-    for frame in range(40):
+    for frame in range(60):
         rows = np.array([[0, 0, 50, 50, 0.6, frame % 2], [0, 0, 50, 50, 0.9, 1 - frame % 2]], np.float32)
         tracks = tracker.update(rows)
     assert tracks[:, 4:].tolist() == [[1, pytest.approx(0.9), 0, 1]]

@@ -6,11 +6,11 @@ import numpy as np
 
 from lb_plugins.tracking.herdsort import search
 from lb_plugins.tracking.herdsort.motion import MOTION
-from lb_plugins.tracking.herdsort.pieces import PROMISING, STRAY
+from lb_plugins.tracking.herdsort.pieces import PROMISING, STRAY, Pieces
 from lb_plugins.tracking.herdsort.search import CLAIM, NOBODY, TEMPERATURE, TRAIL
 
 PATIENCE_S = 120.0  # A piece is decided this long after its start, at the latest.
-FIRST_SIGHT = (2.0, STRAY + 2.0)  # The cost of an animal's first box: in the first frame, and later.
+ON_SIGHT = 2.0  # The cost of an animal's first box being just where it is.
 
 
 class Verdict(NamedTuple):
@@ -56,25 +56,21 @@ class Hypotheses:
             self.holds = np.pad(self.holds, [(0, 0), (0, more)])
         return more > 0
 
-    def advance(self, pieces: np.ndarray, time_s: float, frame_s: float, first: bool) -> None:
+    def advance(self, frame: Pieces, time_s: float, frame_s: float, first: bool) -> None:
         """Take a frame's pieces."""
+        pieces = frame.current
         new = (pieces["before"] < 0).nonzero()[0]
         predicted = np.zeros(len(self.trails), MOTION)
         links = search.advance(self.trails, predicted, self.holds, self.costs, pieces, new, time_s, frame_s)
         if not len(new):
             return
-        merit = pieces["merit"][new]
-        on_sight = FIRST_SIGHT[not first] - pieces["false_cost"][new]
-        first_sight = np.where(merit < PROMISING, on_sight, PROMISING - merit)
-        links[:, 0] = np.where(
-            pieces["merit"][new] > 0, first_sight, np.inf
-        )  # A weak box founds no identity.
+        links[:, 0] = _first_sight(pieces.take(new), first)
         parents, self.costs, chosen = search.branch(self.holds, self.costs, links)
         self.holds = self.holds[parents]
         trails = np.empty(len(self.trails) + min(links.size, chosen.size), TRAIL)
         _raw(trails)[: len(self.trails)] = _raw(self.trails)
         count = search.sprout(
-            self.trails, predicted, self.holds, chosen, pieces, new, time_s, trails[len(self.trails) :]
+            self.trails, predicted, self.holds, chosen, pieces, frame.motions, new, trails[len(self.trails) :]
         )
         self.trails = trails[: len(self.trails) + count]
         claims = np.zeros((len(parents), len(self.open_ids) + len(new)), CLAIM)
@@ -144,6 +140,16 @@ class Hypotheses:
             self.costs[kept],
             self.claims.take(kept, 0),
         )
+
+
+def _first_sight(pieces: np.ndarray, first_frame: bool) -> np.ndarray:
+    """The cost of each new piece being an animal not seen before, less that of its being false.
+
+    After the first frame such a piece must earn its place, and a weak box never founds an identity.
+    """
+    at_once = ON_SIGHT - pieces["false_cost"] + (0 if first_frame else STRAY)
+    costs = np.where(pieces["merit"] < PROMISING, at_once, ON_SIGHT + PROMISING - pieces["merit"])
+    return np.where(pieces["merit"] > 0, costs, np.inf)
 
 
 def _raw(records: np.ndarray) -> np.ndarray:

@@ -65,7 +65,7 @@ class HerdSort:
         detections = self._clutter.discount(detections, hypotheses.animals, frame_s)
         self._pieces.extend(time_s, frame_s, detections, cut_all=grown or renumbering is not None)
         pieces = self._pieces.current
-        hypotheses.advance(pieces, time_s, frame_s, first)
+        hypotheses.advance(self._pieces, time_s, frame_s, first)
         if embed:
             self._look(time_s, frame_s, embed)
         hypotheses.recombine(by_name=bool(self._appearance and self._appearance.gallery.telling))

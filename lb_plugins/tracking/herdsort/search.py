@@ -129,8 +129,8 @@ def sprout(
     holds: np.ndarray,
     chosen: np.ndarray,
     pieces: np.ndarray,
+    motions: np.ndarray,
     new: np.ndarray,
-    time_s: float,
     sprouts: np.ndarray,
 ) -> int:
     """Fill `sprouts` with a trail for each link that was chosen, point `holds` at them, and count them."""
@@ -145,11 +145,11 @@ def sprout(
                 made[n, old], trail = len(trails) + count, sprouts[count]
                 count += 1
                 trail["piece"], trail["row"], trail["paid"] = piece["id"], new[n], 0
-                _copy_motion(predicted[old], trail["motion"])
                 if old:
+                    _copy_motion(predicted[old], trail["motion"])
                     motion.correct(trail["motion"], piece["box"], piece["cover"])
                 else:
-                    motion.start(trail["motion"], time_s, piece["box"], piece["cover"])
+                    _copy_motion(motions[new[n]], trail["motion"])
             holds[h, animal] = made[n, old]
     return count
 
