@@ -1,10 +1,9 @@
 """Two simulated hours of marked animals with a shelter to hide under, by the route that needs no labels.
 
 Ten minutes of the pen are analyzed, ReID is trained on that run's crops, and the two hours are analyzed with
-it. `long_pen.py speed` instead times the trackers with that network. Downloads timm's ImageNet weights.
+it. Then the trackers are timed with that network. Downloads timm's ImageNet weights.
 """
 
-import sys
 import time
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -110,16 +109,15 @@ def speed(weights: Path, folder: Path) -> None:
         )
 
 
-def main(mode: str = "hours") -> None:
+def main() -> None:
     with TemporaryDirectory() as name:
         folder = Path(name)
         weights = learn_looks(folder)
-        if mode == "speed":
-            return speed(weights, folder)
         pen = pen_for(7200)
         video = film(pen, folder / "hours.mp4")
         report(analyze(video, model=WEIGHTS, out=folder / "hours", animals=ANIMALS, reid=weights), pen)
+        speed(weights, folder)
 
 
 if __name__ == "__main__":
-    main(*sys.argv[1:])
+    main()

@@ -46,10 +46,10 @@ def covered_share(boxes: np.ndarray) -> np.ndarray:
     return shared.max(1, initial=0) / (_area(boxes) + 1e-12)
 
 
-def one_per_animal(detections: Detections) -> np.ndarray:
+def one_per_animal(detections: Detections, same_iou: float = SAME_ANIMAL_IOU) -> np.ndarray:
     """The rows that do not repeat a stronger box, whatever its class; strongest first."""
     order = np.argsort(-detections.scores, kind="stable")
-    repeats = iou(detections.boxes[order], detections.boxes[order]) > SAME_ANIMAL_IOU
+    repeats = iou(detections.boxes[order], detections.boxes[order]) > same_iou
     keep = np.ones(len(order), bool)
     for row in np.flatnonzero(repeats.sum(1) > 1):
         keep[row + 1 :] &= ~(repeats[row, row + 1 :] & keep[row])

@@ -88,7 +88,7 @@ def reid_weights(pen_run, tmp_path_factory):
 
     folder = tmp_path_factory.mktemp("reid")
     write_reid_dataset(pen_run.folder, folder, per_animal=16)
-    options = "--model resnet18_reid --no-pretrained --imgsz 32,32 --epochs 2"
+    options = "--model resnet18_reid --no-pretrained --imgsz 32,32 --epochs 6"
     options += " --num-workers 0 --data-dir . --project ."
     run_command(folder, "boxmot", "train-reid", *options.split())
     return folder / "exp" / "last.pt"

@@ -87,7 +87,7 @@ def analyze(
             raise InputError(f"{model} has a class named {UNOBSERVED!r}, which is reserved. Rename it.")
         encoder = load_encoder(Path(reid).expanduser(), detector.device) if reid else None
         named = name_animals(follower, encoder, Path(gallery).expanduser()) if gallery else {}
-        watch, ledger, parts = Watch(recording, detector, encoder), IdentityLedger(), []
+        watch, ledger, parts = Watch(recording, detector, encoder), IdentityLedger(named), []
         for window in follow(watch.moments(settings.fps, progress), follower, ledger):
             tracks, bouts = _label(window, detector.names, settings.smooth_s)
             writer.add_tracks(tracks)
@@ -96,12 +96,15 @@ def analyze(
         bouts = pl.concat(parts)
         everyone = sorted({*bouts["animal"], *named, *range(1, (settings.animals or 0) + 1)})
         bouts = add_unobserved(bouts, watch.recorded, everyone, CHANNEL)
+        holds_s = ledger.holds_s(watch.span_s)
+        recognized = {animal: name for animal, name in named.items() if holds_s.get(animal)}
         info = {
             **watch.coverage(),
             "animals": len(everyone),
             "most_in_view": watch.census.animals,
-            "names": named,
-            "identity_holds_s": ledger.holds_s(watch.span_s),
+            "names": recognized,
+            "not_recognized": [name for animal, name in named.items() if animal not in recognized],
+            "identity_holds_s": holds_s,
             "behaviors": {CHANNEL: behaviors},
             "sources": [describe_source(recording, watch.span_s)],
             "model": describe_model(weights),
@@ -110,7 +113,12 @@ def analyze(
             "versions": versions(),
         }
         doubts = pl.DataFrame(ledger.doubts, SCHEMAS["doubts.csv"], orient="row")
-        tables = {"bouts.csv": bouts, "budget.csv": time_budget(bouts, behaviors), "doubts.csv": doubts}
+        name = pl.col("animal").replace_strict(recognized, default=None, return_dtype=pl.String)
+        tables = {
+            "bouts.csv": bouts.with_columns(name=name),
+            "budget.csv": time_budget(bouts, behaviors).with_columns(name=name),
+            "doubts.csv": doubts,
+        }
         run = writer.finish(info | {"warnings": list(warnings(info, bouts))}, tables)
     for warning in run.info["warnings"]:
         logging.getLogger("lb_plugins").warning(warning)

@@ -1,5 +1,7 @@
 """MOT detections in, MOT tracks out."""
 
+import math
+from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
 from itertools import groupby
 from operator import attrgetter
@@ -8,16 +10,20 @@ from tempfile import TemporaryDirectory
 from typing import Any, NamedTuple
 
 import numpy as np
+import polars as pl
 
+from lb_plugins.analysis.quality import about_numbers
 from lb_plugins.analysis.trackers import create_tracker
-from lb_plugins.boxes import Detections
+from lb_plugins.boxes import Detections, one_per_animal
 from lb_plugins.errors import InputError, require_number
 from lb_plugins.formats.mot import Row, read_rows, write_tracks
+from lb_plugins.tracking.herdsort.census import Census
 from lb_plugins.tracking.hindsight import Moment, follow
 from lb_plugins.tracking.identity import Doubt, IdentityLedger
 
 MOST_EMPTY_FRAMES = 3_000_000  # In a row: more than a day at 30 fps.
 MOST_PER_FRAME = 2000
+SAME_BOX_IOU = 0.85  # The file's maker has done NMS, but perhaps for each class apart.
 
 
 class Tracked(NamedTuple):
@@ -26,6 +32,7 @@ class Tracked(NamedTuple):
     frames: int
     identities: int
     doubts: list[Doubt]
+    warnings: list[str]
 
 
 def track_file(
@@ -42,24 +49,33 @@ def track_file(
     require_number("fps", fps, 0.01, 240)
     if out.is_dir() or (out.exists() and detections.exists() and out.samefile(detections)):
         raise InputError(f"{out} is {'a folder' if out.is_dir() else 'the input'}. Give another file name.")
-    first, last, in_order = _survey(detections)
+    first, last, stride, in_order = _survey(detections)
     rows = read_rows(detections) if in_order else sorted(read_rows(detections), key=attrgetter("frame"))
     follower, ledger = create_tracker(tracker, animals, options or {}), IdentityLedger()
-    seen: set[int] = set()
+    census, seen = Census(), Counter[int]()
     out.parent.mkdir(parents=True, exist_ok=True)
     with TemporaryDirectory(dir=out.parent) as folder:
         with Path(folder, "tracks").open("w", encoding="utf-8", newline="") as file:
-            for frames, tracks in follow(_moments(rows, first, fps), follower, ledger, online):
+            for frames, tracks in follow(
+                _moments(rows, first, stride, fps, census), follower, ledger, online
+            ):
                 own = tracks.join(frames.filter("core"), on="frame").sort("frame", "animal")
                 write_tracks(own, file)
-                seen.update(own["animal"].unique())
+                seen.update(dict(own.filter(~pl.col("interpolated"))["animal"].value_counts().rows()))
                 progress("Tracking", frames["frame"][-1] - first + 1, last - first + 1)
         Path(folder, "tracks").replace(out)
-    return Tracked(last - first + 1, len(seen), ledger.doubts)
+    shares = {animal: count * stride / (last - first + stride) for animal, count in seen.items()}
+    return Tracked(
+        last - first + 1, len(seen), ledger.doubts, list(about_numbers(animals, census.animals, shares))
+    )
 
 
-def _survey(path: Path) -> tuple[int, int, bool]:
-    """Check every line before any work is done; return the first and last frames, and whether they rise."""
+def _survey(path: Path) -> tuple[int, int, int, bool]:
+    """Check every line before any work is done.
+
+    Returns the first and last frames, the step between the frames that were analyzed, and whether they rise.
+    """
+    stride = 0
     first, last, in_order, count = -1, -1, True, 0
     for row in read_rows(path):
         where = f"{path}, line {row.line}"
@@ -70,18 +86,24 @@ def _survey(path: Path) -> tuple[int, int, bool]:
             raise InputError(f"{where}: frame {row.frame} has more than the limit of {MOST_PER_FRAME} boxes.")
         if first >= 0 and max(row.frame - last, first - row.frame) > MOST_EMPTY_FRAMES:
             raise InputError(f"{where}: frame {row.frame} is over {MOST_EMPTY_FRAMES:,} from all before it.")
+        stride = math.gcd(stride, row.frame - last) if first >= 0 else 0
         in_order &= row.frame >= last
         first, last = row.frame if first < 0 else min(first, row.frame), max(last, row.frame)
-    return first, last, in_order
+    return first, last, stride if 0 < 10 * stride <= last - first else 1, in_order
 
 
-def _moments(rows: Iterable[Row], first: int, fps: float) -> Iterator[Moment]:
+def _moments(rows: Iterable[Row], first: int, stride: int, fps: float, census: Census) -> Iterator[Moment]:
     """Frame 1 starts at 0 s. Boxes go strongest first, so that the order of the lines does not matter."""
+
+    def moment(frame: int, found: Detections) -> Moment:
+        census.update((frame - 1) / fps, found)
+        return Moment(frame, (frame - 1) / fps, (frame - 1 + stride) / fps, found)
+
     nothing, coming = Detections.from_rows(np.zeros(0)), first
     for frame, own in groupby(rows, attrgetter("frame")):
-        for empty in range(coming, frame):
-            yield Moment(empty, (empty - 1) / fps, empty / fps, nothing)
+        for empty in range(coming, frame, stride):
+            yield moment(empty, nothing)
         table = sorted(((1.0 if row.score is None else row.score, row.box) for row in own), reverse=True)
         found = Detections.from_rows(np.array([(*box, score, 0) for score, box in table]))
-        yield Moment(frame, (frame - 1) / fps, frame / fps, found)
-        coming = frame + 1
+        yield moment(frame, found[one_per_animal(found, SAME_BOX_IOU)])
+        coming = frame + stride

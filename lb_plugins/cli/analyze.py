@@ -32,14 +32,9 @@ def analyze(
             reid=reid, gallery=gallery, progress=progress,
         )  # fmt: skip
     rows = [
-        (
-            f"{row['animal']} {run.info['names'].get(str(row['animal']), '')}",
-            row["behavior"],
-            f"{row['seconds']:9.1f}",
-            f"{row['share']:6.1%}" if row["share"] else "",
-        )
-        for row in run.budget.to_dicts()
-        if row["seconds"]
+        (name or animal, behavior, f"{seconds:9.1f}", f"{share:6.1%}" if share else "")
+        for animal, _, behavior, seconds, share, *_, name in run.budget.rows()
+        if seconds
     ]
     print_table(["animal", "behavior", "  seconds", " share"], rows)
     print(f"\nOpen {run.folder / 'report.html'}")

@@ -1,6 +1,7 @@
 """`lb track`."""
 
 import json
+import sys
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -25,6 +26,8 @@ def track(
         from lb_plugins.analysis.track_file import track_file
 
         result = track_file(detections, out, fps, animals, tracker, online, options, progress)
+    for warning in result.warnings:
+        print(warning, file=sys.stderr)
     print(f"Wrote {out}: {result.identities} identities over {result.frames} frames.")
     if result.doubts:
         print("\nDoubtful moments:")

@@ -5,23 +5,25 @@ from typing import Any
 import numpy as np
 
 from lb_plugins.boxes import Detections, one_per_animal
+from lb_plugins.errors import require_number
 from lb_plugins.tracking.factory import create_plugin_tracker
 from lb_plugins.tracking.protocol import Embed
 
 
 class RowTracker:
-    """A plugin tracker behind the arrays that both hosts use."""
+    """A plugin tracker behind the arrays that both hosts use. `frame_rate` is for frames with no time."""
 
-    def __init__(self, name: str, animals: int | None, options: dict[str, Any]) -> None:
+    def __init__(self, name: str, animals: int | None, frame_rate: float, options: dict[str, Any]) -> None:
         self._tracker = create_plugin_tracker(name, animals, options)
+        self._assumed_s = 1 / require_number("frame_rate", frame_rate, 0.01, 1000)
         self._time_s: float | None = None
 
-    def update(self, rows: np.ndarray, frame_s: float, embed: Embed | None) -> np.ndarray:
+    def update(self, rows: np.ndarray, frame_s: float | None, embed: Embed | None) -> np.ndarray:
         """From x1, y1, x2, y2, score, class to x1, y1, x2, y2, identity, score, class, input row.
 
         The hosts' NMS is per class by default, which would make two animals of one that is between behaviors.
         """
-        self._time_s = 0.0 if self._time_s is None else self._time_s + frame_s
+        self._time_s = 0.0 if self._time_s is None else self._time_s + (frame_s or self._assumed_s)
         detections = Detections.from_rows(rows)
         kept = one_per_animal(detections)
         animals, found, boxes = self._tracker.update(

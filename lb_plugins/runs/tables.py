@@ -6,13 +6,10 @@ import polars as pl
 
 _WHAT = {"animal": pl.Int32, "channel": pl.String, "behavior": pl.String}
 _NUMBER = pl.Float64
+_LAST = {"inferred_s": _NUMBER, "name": pl.String}
 SCHEMAS = {
-    "bouts.csv": pl.Schema(
-        {**_WHAT, "start_s": _NUMBER, "end_s": _NUMBER, "duration_s": _NUMBER, "inferred_s": _NUMBER}
-    ),
-    "budget.csv": pl.Schema(
-        {**_WHAT, "seconds": _NUMBER, "share": _NUMBER, "bouts": pl.Int64, "inferred_s": _NUMBER}
-    ),
+    "bouts.csv": pl.Schema({**_WHAT, "start_s": _NUMBER, "end_s": _NUMBER, "duration_s": _NUMBER, **_LAST}),
+    "budget.csv": pl.Schema({**_WHAT, "seconds": _NUMBER, "share": _NUMBER, "bouts": pl.Int64, **_LAST}),
     "doubts.csv": pl.Schema(
         {"time_s": _NUMBER, "animal": pl.Int32, "other": pl.Int32, "probability": _NUMBER}
     ),

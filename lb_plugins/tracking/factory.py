@@ -16,19 +16,21 @@ def require_animals(animals: int | None) -> int | None:
 
 
 def create_plugin_tracker(name: str, animals: int | None, options: dict[str, Any]) -> Tracker:
-    """Refuse an option that the tracker lacks, or whose value is not of its default's kind."""
     animals = require_animals(animals)
     kind = installed().find("tracker", name).load()
     known = {
         key: known.default for key, known in inspect.signature(kind).parameters.items() if key != "animals"
     }
-    for key, value in options.items():
-        if key not in known:
-            raise InputError(
-                f"The tracker {name} has no setting {key!r}. It has: {', '.join(known) or 'none'}."
-            )
-        if isinstance(known[key], bool) and not isinstance(value, bool):
-            raise InputError(f"{key} must be true or false, not {value!r}.")
-        if isinstance(known[key], Real) and not isinstance(value, Real):
-            raise InputError(f"{key} must be a number, not {value!r}.")
+    for key in options.keys() - known.keys():
+        raise InputError(f"The tracker {name} has no setting {key!r}. It has: {', '.join(known) or 'none'}.")
+    require_kinds(options, known)
     return kind(animals=animals, **options)
+
+
+def require_kinds(options: dict[str, Any], defaults: dict[str, Any]) -> None:
+    """Refuse a value that is not of its default's kind."""
+    for key, value in options.items():
+        if isinstance(defaults.get(key), bool) and not isinstance(value, bool):
+            raise InputError(f"{key} must be true or false, not {value!r}.")
+        if isinstance(defaults.get(key), Real) and not isinstance(value, Real):
+            raise InputError(f"{key} must be a number, not {value!r}.")

@@ -2,6 +2,7 @@
 
 import math
 from collections import defaultdict
+from collections.abc import Iterable
 from typing import NamedTuple
 
 import numpy as np
@@ -12,6 +13,8 @@ from lb_plugins.tracking.herdsort.search import NOBODY
 
 WORTH_A_LOOK = 0.05
 SAME_MOMENT_S = 5.0
+SHORT_ABSENCE_S = 60.0
+RESHUFFLE_S = 600.0  # How long a pen takes to forget who lay where.
 HOLDS = 0.8  # Individual figures hold while identity is at least this sure.
 RECOGNIZED = 0.99  # As sure as looks alone can make it.
 
@@ -30,30 +33,48 @@ class IdentityLedger:
     identity stopped holding and, in turn, held again.
     """
 
-    def __init__(self) -> None:
+    def __init__(self, named: Iterable[int] = ()) -> None:
+        """A `named` animal's number is not trusted until its looks have confirmed it."""
         self.doubts: list[Doubt] = []
         self.lapses_s: dict[int, list[float]] = {}
-        self._trust: defaultdict[int, float] = defaultdict(lambda: 1.0)
+        self._trust: defaultdict[int, float] = defaultdict(lambda: 1.0, dict.fromkeys(named, 0.0))
+        self._seen_s: dict[int, float] = {}
+        self._absences: dict[int, tuple[float, float]] = {}
 
     def enter(self, verdict: Verdict) -> tuple[int, float]:
         """Return the piece's animal, from 1 or 0 for nobody, and the chance that it is that animal."""
         animal = verdict.animal + 1
         if verdict.animal == NOBODY:
             return 0, 0.0
-        confidence = _in_view_of(self._trust[animal], verdict.recognized) * (1 - verdict.doubt)
-        self._trust[animal] = _in_view_of(self._trust[animal] * (1 - verdict.swap), verdict.recognized)
+        unwatched = 1 - _in_view_of(1 - self._swap_out_of_sight(animal, verdict.start_s), verdict.recognized)
+        doubt, swap = max(verdict.doubt, unwatched), max(verdict.swap, unwatched)
+        confidence = _in_view_of(self._trust[animal], verdict.recognized) * (1 - doubt)
+        self._trust[animal] = _in_view_of(self._trust[animal] * (1 - swap), verdict.recognized)
         lapses_s = self.lapses_s.setdefault(animal, [])
         if (self._trust[animal] < HOLDS) != len(lapses_s) % 2:
             lapses_s.append(verdict.start_s)
-        if verdict.swap >= WORTH_A_LOOK:
-            other = verdict.rival + 1 if verdict.rival not in (NOBODY, verdict.animal) else None
-            self._note(Doubt(verdict.start_s, animal, other, round(verdict.swap, 3)))
+        if swap >= WORTH_A_LOOK:
+            known = verdict.swap >= unwatched and verdict.rival not in (NOBODY, verdict.animal)
+            self._note(Doubt(verdict.start_s, animal, verdict.rival + 1 if known else None, round(swap, 3)))
         return animal, confidence
 
     def holds_s(self, span_s: float) -> dict[int, list[tuple[float, float]]]:
         """The stretches over which each animal's number surely meant the same animal."""
         edges = {animal: [0.0, *lapses_s, span_s] for animal, lapses_s in sorted(self.lapses_s.items())}
-        return {animal: list(zip(own[::2], own[1::2], strict=False)) for animal, own in edges.items()}
+        return {
+            animal: [(start, end) for start, end in zip(own[::2], own[1::2], strict=False) if end > start]
+            for animal, own in edges.items()
+        }
+
+    def _swap_out_of_sight(self, animal: int, time_s: float) -> float:
+        """The chance of a swap with another animal that was away as well, wherever each came back."""
+        since_s, self._seen_s[animal] = self._seen_s.get(animal, time_s), time_s
+        if time_s - since_s < SHORT_ABSENCE_S:
+            return 0.0
+        away = [(seen_s, time_s) for seen_s in self._seen_s.values()] + list(self._absences.values())
+        self._absences[animal] = since_s, time_s
+        together_s = max(end - max(start, since_s) for start, end in away)
+        return 1 - math.exp(-max(0.0, together_s - SHORT_ABSENCE_S) / RESHUFFLE_S)
 
     def _note(self, doubt: Doubt) -> None:
         """Both animals of a swap report it; list it once."""

@@ -135,7 +135,7 @@ def test_a_gallery_names_the_animals(pen, pen_video, reid_weights, tmp_path):
     camera = Camera(pen)
     for animal, name in enumerate(["Dot <b>", "cow10", "cow2", "Ada"]):
         (tmp_path / "gallery" / name).mkdir(parents=True)
-        for index in (0, 2):
+        for index in (0, 15, 30, 45, 59):
             x1, y1, x2, y2 = camera.boxes()[index, animal].astype(int)
             Image.fromarray(camera.frame(index)[y1:y2, x1:x2, ::-1]).save(
                 tmp_path / "gallery" / name / f"{index}.png"
@@ -146,6 +146,7 @@ def test_a_gallery_names_the_animals(pen, pen_video, reid_weights, tmp_path):
     assert run.info["names"] == {"1": "Ada", "2": "cow2", "3": "cow10", "4": "Dot <b>"}
     boxes = run.tracks.filter(time_s=3).collect().select("x1", "y1", "x2", "y2").to_numpy()
     assert iou(boxes, camera.boxes()[15]).argmax(1).tolist() == [3, 2, 1, 0]
+    assert set(run.budget.filter(animal=1)["name"]) == set(run.bouts.filter(animal=1)["name"]) == {"Ada"}
     assert "Dot &lt;b&gt;" in (run.folder / "report.html").read_text("utf-8")
 
 

@@ -39,6 +39,25 @@ def test_bridged_boxes_have_the_score_zero(tmp_path):
     assert len(rows) == 80 and set(rows[rows[:, 6] == 0, 0]) == {20, 21, 22}
 
 
+def test_a_box_repeated_under_another_class_is_one_animal(tmp_path):
+    assert np.array_equal(
+        track(tmp_path), track(tmp_path, LINES + [line[:-1] + "8" for line in LINES], animals=4)
+    )
+
+
+def test_frames_that_were_skipped_throughout_are_not_misses(tmp_path):
+    lines = [f"{6 * int(line.split(',')[0])},{line.partition(',')[2]}" for line in LINES]
+    assert len(track(tmp_path, lines)) == 80
+
+
+@pytest.mark.parametrize(
+    ("tracker", "warning"), [("herdsort", "2 were detected"), ("bytetrack", "handed out 2")]
+)
+def test_a_wrong_number_of_animals_is_pointed_out(tmp_path, tracker, warning):
+    (tmp_path / "det.txt").write_text("\n".join(LINES))
+    assert warning in track_file(tmp_path / "det.txt", tmp_path / "out.txt", 5, 1, tracker).warnings[0]
+
+
 def test_the_order_of_the_lines_does_not_matter(tmp_path):
     assert np.array_equal(track(tmp_path), track(tmp_path, np.random.default_rng(0).permutation(LINES)))
 
@@ -50,6 +69,8 @@ def test_the_order_of_the_lines_does_not_matter(tmp_path):
         ("1700000000,-1,0,0,9,9,1", {}, "is over 3,000,000"),
         ("", {"tracker": "strongsort"}, "no tracker 'strongsort' that works from boxes"),
         ("", {"tracker": "bytetrack", "options": {"nope": 1}}, "nope"),
+        ("", {"tracker": "bytetrack", "options": {"track_thresh": "hi"}}, "must be a number"),
+        ("", {"tracker": "extremeid", "options": {"min_score": 30}}, "from 0 to 1"),
         ("", {"animals": 0}, "animals must be"),
     ],
 )

@@ -69,5 +69,5 @@ def test_train_reid_learns_in_a_pen_smaller_than_a_batch(reid_weights):
     import torch
 
     checkpoint = torch.load(reid_weights, weights_only=False)
-    assert checkpoint["state_dict"]["neck.1.num_batches_tracked"] >= 4
+    assert checkpoint["state_dict"]["neck.1.num_batches_tracked"] >= 12
     assert checkpoint["optimizer"]["param_groups"][0]["momentum"] == 0.92

@@ -32,7 +32,7 @@ def pacing(seconds, who, embedded, looks=lambda animals, boxes: np.eye(16)[anima
 
 
 def run(moments, tracker=None, online=False):
-    ledger = IdentityLedger()
+    ledger = IdentityLedger(range(1, len(tracker.examples) + 1) if tracker else ())
     windows = follow(moments, tracker or HerdSort(3), ledger, online)
     table = pl.concat(w.tracks.join(w.frames.filter("core"), on="frame") for w in windows)
     return table.filter(~pl.col("interpolated")), ledger
@@ -72,6 +72,23 @@ def test_examples_name_the_animals_from_the_start():
     tracker.examples = [np.eye(16)[[animal] * 2] for animal in range(3)]
     table, _ = run(pacing(20, lambda t: [2, 0, 1], []), tracker)
     assert (wrong_times(table) < 0.5).all() and table["animal"].n_unique() == 3
+
+
+def test_one_named_animal_is_found_among_the_unnamed():
+    tracker = HerdSort(3)
+    tracker.examples = [np.eye(16)[[0, 0]]]
+    table, ledger = run(pacing(120, lambda t: [2, 1, 0], []), tracker)
+    ((since_s, until_s),) = ledger.holds_s(120)[1]
+    assert since_s < 60 and until_s == 120
+    assert set(table.filter(pl.col("time_s") >= since_s, animal=1)["class"]) == {0}
+
+
+def test_names_of_other_animals_are_never_trusted_and_disturb_nothing():
+    tracker = HerdSort(3)
+    tracker.examples = [np.eye(16)[[animal] * 2] for animal in (7, 8)]
+    table, ledger = run(pacing(120, lambda t: [0, 1, 2], []), tracker)
+    assert ledger.holds_s(120) == {1: [], 2: [], 3: [(0, 120)]}
+    assert table.filter(pl.col("time_s") > 1).select("animal", "class").n_unique() == 3
 
 
 def test_embeddings_that_see_only_the_floor_are_not_believed():

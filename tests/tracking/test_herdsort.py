@@ -99,6 +99,28 @@ def test_misses_are_bridged_and_marked():
     assert np.allclose(bridged["x1"], bridged["time_s"] * 10, atol=3)
 
 
+@pytest.mark.parametrize("animals", [3, None])
+def test_a_detector_that_is_never_sure_still_gives_tracks(animals):
+    assert len(tracks(lambda t: [(0, 0, 0.22), (2, 0, 0.25), (4, 0, 0.2)], 10, animals)) == 150
+
+
+def test_a_lone_weak_box_in_an_empty_pen_is_no_animal():
+    assert tracks(lambda t: [(0, 0, 0.2)], 30, 3).is_empty()
+
+
+@pytest.mark.parametrize(("hidden", "doubted"), [([0], set()), ([0, 5], {1, 2})])
+def test_after_long_together_out_of_sight_the_old_places_prove_nothing(hidden, doubted):
+    ledger = IdentityLedger()
+    tracks(
+        lambda t: [(x, 0) for x in (0, 5, 10) if x not in hidden or not 9 < t < 900],
+        920,
+        3,
+        ledger=ledger,
+        fps=1,
+    )
+    assert {doubt.animal for doubt in ledger.doubts if doubt.probability > 0.5} == doubted
+
+
 def test_a_meeting_out_of_sight_is_listed_and_lowers_confidence():
     def script(t):
         return [(9, 9)] + ([(0, 0), (2, 0)] if t < 5 else [(1, 1), (1, -1)] if t > 35 else [])

@@ -35,7 +35,7 @@ class PluginTracker(BoxTracker):
         self.use_embeddings = use_embeddings or any(map(host_options.get, ("reid_model", "reid_weights")))
         super().__init__(**host_options)
         self.variable_dt = True  # Has BoxMOT's pipeline pass on each frame, with its timestamp.
-        self._frame_rate, self._rows = frame_rate, RowTracker(type(self).__name__, animals, options)
+        self._rows = RowTracker(type(self).__name__, animals, frame_rate, options)
 
     def configure_reid(self, spec: Any) -> None:
         self.use_embeddings = True
@@ -66,7 +66,7 @@ class PluginTracker(BoxTracker):
     def _track_detections(
         self, dets: np.ndarray, img: Any, embs: Any = None, masks: Any = None
     ) -> np.ndarray:
-        return self._rows.update(dets, self._prediction_dt or 1 / self._frame_rate, self._embed)
+        return self._rows.update(dets, self._prediction_dt, self._embed)
 
 
 @cache

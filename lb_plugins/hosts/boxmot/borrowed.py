@@ -15,6 +15,7 @@ from boxmot.trackers.specs import TrackerSpec
 from lb_plugins.boxes import Detections
 from lb_plugins.errors import InputError, describe
 from lb_plugins.offline import quiet
+from lb_plugins.tracking.factory import require_kinds
 from lb_plugins.tracking.protocol import Embed, Sightings
 
 
@@ -29,6 +30,7 @@ class BoxmotTracker:
     def __init__(self, name: str, options: dict[str, Any], appearance: bool) -> None:
         ours = {"use_cmc": False, "cmc_off": True, "cmc_method": None, "use_embeddings": appearance}
         defaults = load_tracker_defaults(name)
+        require_kinds(options, defaults)
         options = {key: value for key, value in ours.items() if key in defaults} | options
         try:
             with quiet("boxmot"):

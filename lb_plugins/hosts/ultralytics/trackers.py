@@ -27,8 +27,8 @@ class PluginTracker:
     def __init__(self, args: Any) -> None:
         options = dict(vars(args))
         name, device, reid = options.pop("tracker_type"), options.pop("device"), options.pop("reid", None)
-        self._frame_rate, self._encoder = options.pop("frame_rate", 30), None
-        self._rows = RowTracker(name, options.pop("animals", None), options)
+        self._encoder = None
+        self._rows = RowTracker(name, options.pop("animals", None), options.pop("frame_rate", 30), options)
         self._predictor: Any = None
         if reid:
             from lb_plugins.hosts.boxmot.borrowed import Encoder
@@ -52,11 +52,8 @@ class PluginTracker:
     def reset(self) -> None:
         self._rows.reset()
 
-    def _frame_s(self) -> float:
+    def _frame_s(self) -> float | None:
         """The host keeps no timestamps, only a video's or a stream's nominal rate."""
         source = self._predictor.dataset
-        if source.mode == "image":
-            return 1 / self._frame_rate
-        return self._predictor.args.vid_stride / (
-            float(np.max(getattr(source, "fps", 0))) or self._frame_rate
-        )
+        rate = 0.0 if source.mode == "image" else float(np.max(getattr(source, "fps", 0)))
+        return self._predictor.args.vid_stride / rate if rate else None

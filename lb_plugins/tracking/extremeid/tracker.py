@@ -9,6 +9,7 @@ import numpy as np
 from scipy.optimize import linear_sum_assignment
 
 from lb_plugins.boxes import Detections, iou
+from lb_plugins.errors import require_number
 from lb_plugins.tracking.extremeid import kalman
 from lb_plugins.tracking.protocol import Embed, Sightings
 
@@ -53,7 +54,8 @@ class ExtremeId:
         min_score: float = 0.3,
     ) -> None:
         self.animals, self.secondary_iou, self.extreme_id = animals, secondary_iou, extreme_id
-        self.max_age, self.min_score = max_age, min_score
+        self.max_age = require_number("max_age", max_age, 0, 1_000_000, whole=True)
+        self.min_score = require_number("min_score", min_score, 0, 1)
         self.reset()
 
     def reset(self) -> None:

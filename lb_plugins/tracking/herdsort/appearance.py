@@ -3,7 +3,7 @@
 import numpy as np
 from scipy.optimize import linear_sum_assignment
 
-from lb_plugins.tracking.herdsort.gallery import NEAREST, STRONGEST, Gallery
+from lb_plugins.tracking.herdsort.gallery import NEAREST, Gallery
 from lb_plugins.tracking.protocol import Embed
 
 SOON_S, REFRESH_S = 1.0, 10.0  # Between looks at an animal that is in doubt, and at one that is not.
@@ -24,8 +24,6 @@ class Appearance:
         self._looked_s = np.zeros(0)
         # Row a: how much the animal that is followed as a has lately looked like each animal.
         self._suspicion = np.zeros((0, 0))
-        # Where examples were given, the numbers handed out at first sight mean nothing.
-        self._named, self._settled = bool(examples), np.zeros(0, bool)
 
     def look(
         self, time_s: float, frame_s: float, pieces: np.ndarray, beliefs: np.ndarray, embed: Embed
@@ -53,14 +51,13 @@ class Appearance:
             found.append((piece, evidence))
             if belief[row] > SURE:
                 self._suspicion[animal] += evidence
-                self._settled[animal] |= evidence[animal] == 0 and evidence.min() < -STRONGEST / 2
-                if cover <= CLEAR and self._settled[animal]:
+                if cover <= CLEAR:
                     self.gallery.learn(animal, time_s, pieces["box"][row].copy(), vector)
         return found
 
     def renumbering(self) -> np.ndarray | None:
         """If the animals plainly look like each other's numbers, return each one's right number."""
-        _, numbers = linear_sum_assignment(self._suspicion + np.diag(0.5 + RENUMBER * self._settled), True)
+        _, numbers = linear_sum_assignment(self._suspicion + np.diag(0.5 + RENUMBER * self._settled()), True)
         if (numbers == np.arange(len(numbers))).all():
             return None
         before = numbers.argsort()
@@ -72,14 +69,20 @@ class Appearance:
         """Forget a piece, and return the log odds that its looks give `animal` over the next best."""
         self._looks.pop(piece, None)
         support = self.support.pop(piece, ())
-        if not 0 <= animal < len(support) or len(support) < 2:
+        if not 0 <= animal < len(support) or len(support) < 2 or animal in self.gallery.unconfirmed:
             return 0.0
         return float(support[animal] - np.delete(support, animal).max())
+
+    def _settled(self) -> np.ndarray:
+        """Whose number means something yet. One handed out at first sight does not."""
+        gallery = self.gallery
+        return np.array(
+            [gallery.size(a) > 0 and a not in gallery.unconfirmed for a in range(len(self._looked_s))]
+        )
 
     def _admit(self, animals: int) -> None:
         if more := animals - len(self._looked_s):
             self._looked_s = np.r_[self._looked_s, np.full(more, -np.inf)]
-            self._settled = np.r_[self._settled, np.full(more, not self._named)]
             self._suspicion = np.pad(self._suspicion, (0, more))
 
     def _due(
@@ -87,8 +90,8 @@ class Appearance:
     ) -> np.ndarray:
         since_s, cover = time_s - self._looked_s[likeliest], pieces["cover"]
         lead = self._suspicion - self._suspicion.diagonal()[:, None] > 1
-        suspect = lead.any(0) | lead.any(1) | ~self._settled
-        new = np.array([self.gallery.size(animal) < NEAREST for animal in likeliest.tolist()])
+        suspect = lead.any(0) | lead.any(1) | ~self._settled() & self.gallery.telling
+        new = np.array([0 < self.gallery.size(animal) < NEAREST for animal in likeliest.tolist()])
         spent = np.array([self._looks.get(piece, 0) >= MOST_LOOKS - 0.5 for piece in pieces["id"].tolist()])
         doubtful = ((belief < SURE) & self.gallery.telling | suspect[likeliest] | new) & ~spent
         wait_s = np.where(doubtful, SOON_S, REFRESH_S) * np.where(cover <= CLEAR, 1, 3)

@@ -56,13 +56,12 @@ class HerdSort:
         if not frame_s > 0:
             raise ValueError(f"time must advance, but {time_s} s follows {self._time_s} s")
         self._time_s = time_s
-        grown = hypotheses.admit(
-            self.animals or max(len(self.examples), self.census.update(time_s, detections))
-        )
+        counted = self.census.update(time_s, detections)
+        grown = hypotheses.admit(self.animals or max(len(self.examples), counted))
         renumbering, self._renumbering = self._renumbering, None
         if renumbering is not None:
             hypotheses.renumber(renumbering)
-        detections = self._clutter.discount(detections, hypotheses.animals, frame_s)
+        detections = self._clutter.discount(self.census.rescaled(detections), hypotheses.animals, frame_s)
         self._pieces.extend(time_s, frame_s, detections, cut_all=grown or renumbering is not None)
         pieces = self._pieces.current
         hypotheses.advance(self._pieces, time_s, frame_s, first)
