@@ -87,8 +87,8 @@ def reid_weights(pen_run, tmp_path_factory):
     from lb_plugins.datasets.reid import write_reid_dataset
 
     folder = tmp_path_factory.mktemp("reid")
-    write_reid_dataset(pen_run.folder, folder, per_animal=16)
-    options = "--model resnet18_reid --no-pretrained --imgsz 32,32 --epochs 6"
-    options += " --num-workers 0 --data-dir . --project ."
+    write_reid_dataset(pen_run.folder, folder, per_animal=48)
+    options = "--model resnet18_reid --no-pretrained --imgsz 32,32 --epochs 8"
+    options += " --lr 0.02 --num-workers 0 --data-dir . --project ."
     run_command(folder, "boxmot", "train-reid", *options.split())
     return folder / "exp" / "last.pt"
