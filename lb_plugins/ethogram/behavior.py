@@ -2,7 +2,8 @@
 
 import numpy as np
 import polars as pl
-from numba import njit
+
+from lb_plugins.ops.jit import kernel
 
 UNOBSERVED = "unobserved"
 LONGEST_INFERRED_S = 2.0
@@ -50,7 +51,7 @@ def label_frames(frames: pl.DataFrame, sightings: pl.DataFrame, smooth_s: float)
     return pl.concat(labelled)
 
 
-@njit(cache=True)
+@kernel
 def _steadiest(codes: np.ndarray, weights: np.ndarray, change_costs: np.ndarray) -> np.ndarray:
     """Viterbi's algorithm: the codes that earn the most weight, less the cost of changing at each step."""
     earned = np.zeros(codes.max() + 1)

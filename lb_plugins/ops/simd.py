@@ -20,7 +20,9 @@ _FLOATS = ir.VectorType(ir.FloatType(), LANES)
 _INTEGERS = ir.VectorType(ir.IntType(32), LANES)
 
 Vector = Any
-inlined: Callable[..., Any] = njit(forceinline=True, error_model="numpy")
+inlined: Callable[..., Any] = njit(
+    forceinline=True, error_model="numpy", no_cpython_wrapper=True, no_cfunc_wrapper=True
+)
 
 
 class _VectorType(types.Type):

@@ -7,8 +7,8 @@ All arrays are contiguous; c and the columns of `x_weight` are padded to multipl
 """
 
 import numpy as np
-from numba import njit
 
+from lb_plugins.ops.jit import helper, kernel
 from lb_plugins.ops.simd import (
     LANES,
     LOG2_E,
@@ -26,7 +26,6 @@ from lb_plugins.ops.simd import (
 
 Array = np.ndarray
 CHUNK = 32  # The backward pass keeps one state per chunk, and recomputes those in between.
-kernel = njit(cache=True, nogil=True, error_model="numpy")
 
 
 @kernel
@@ -97,7 +96,7 @@ def backward(
             _scatter_add(dx, order[k], chunk * CHUNK, du[i, k // together])
 
 
-@kernel
+@helper
 def _scan(x: Array, projected: Array, w: Array, lane: int, h: Array, steps: Array, out: Array) -> None:
     """Scan one chunk, for the 16 channels from `lane`.
 
@@ -126,7 +125,7 @@ def _scan(x: Array, projected: Array, w: Array, lane: int, h: Array, steps: Arra
         store(out, t * channels + lane, y)
 
 
-@kernel
+@helper
 def _unscan(
     x: Array,
     projected: Array,
@@ -169,7 +168,7 @@ def _unscan(
             add_total(d_projected, t * width + r, d_raw * load(w, r * LANES))
 
 
-@kernel
+@helper
 def _project(u: Array, visits: Array, start: int, x_weight: Array, x: Array, projected: Array) -> None:
     """Fill `x` with a chunk's inputs, and `projected` with their δ, B and C."""
     _gather(u, visits, start, x)
@@ -177,7 +176,7 @@ def _project(u: Array, visits: Array, start: int, x_weight: Array, x: Array, pro
     _add_product(x, x.shape[1], 1, x_weight, projected)
 
 
-@kernel
+@helper
 def _add_product(a: Array, row_stride: int, column_stride: int, b: Array, out: Array) -> None:
     """`out += a @ b`, four rows at a time; the strides let `a` be read transposed."""
     inner, width = b.shape
@@ -196,7 +195,7 @@ def _add_product(a: Array, row_stride: int, column_stride: int, b: Array, out: A
             add_to(out, (row + 3) * width + column, s3)
 
 
-@kernel
+@helper
 def _gather(source: Array, visits: Array, start: int, chunk: Array) -> None:
     """Copy the rows visited from `start` on. Past the end come zeros, which change no result."""
     length, channels = source.shape
@@ -208,7 +207,7 @@ def _gather(source: Array, visits: Array, start: int, chunk: Array) -> None:
             store(chunk, t * channels + lane, row)
 
 
-@kernel
+@helper
 def _scatter_add(chunk: Array, visits: Array, start: int, target: Array) -> None:
     length, channels = target.shape
     for t in range(min(CHUNK, length - start)):
@@ -218,7 +217,7 @@ def _scatter_add(chunk: Array, visits: Array, start: int, target: Array) -> None
             add_to(target, visits[start + t] * channels + lane, load(chunk, t * channels + lane))
 
 
-@kernel
+@helper
 def _copy(source: Array, target: Array, vectors: int) -> None:
     for index in range(vectors):
         store(target, index * LANES, load(source, index * LANES))

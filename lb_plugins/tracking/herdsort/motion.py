@@ -7,9 +7,9 @@ in body lengths (the mean of the box's sides) and times in seconds. A cost is a 
 import math
 
 import numpy as np
-from numba import njit
 
-kernel = njit(cache=True, error_model="numpy")
+from lb_plugins.ops.jit import helper
+
 Record = np.void
 
 # Resting, shifting about, walking.
@@ -39,12 +39,12 @@ MOTION = np.dtype(
 VALUE, RATE, VALUE_VARIANCE, COVARIANCE, RATE_VARIANCE = range(5)
 
 
-@kernel
+@helper
 def body_length(box: np.ndarray) -> float:
     return (box[2] - box[0] + box[3] - box[1]) / 2
 
 
-@kernel
+@helper
 def _measured(box: np.ndarray, cover: float, k: int) -> tuple[float, float]:
     """Coordinate k of a box, and its variance."""
     low, high = box[k % 2], box[k % 2 + 2]
@@ -52,7 +52,7 @@ def _measured(box: np.ndarray, cover: float, k: int) -> tuple[float, float]:
     return ((low + high) / 2, edge**2 / 2) if k < 2 else (high - low, 2 * edge**2)
 
 
-@kernel
+@helper
 def start(motion: Record, time_s: float, box: np.ndarray, cover: float) -> None:
     """Fill in `motion` from a first box. `cover` is the share of it that lies in another box."""
     motion["time_s"], motion["cover"] = time_s, cover
@@ -61,7 +61,7 @@ def start(motion: Record, time_s: float, box: np.ndarray, cover: float) -> None:
         _start_gait(motion, gait, box, cover)
 
 
-@kernel
+@helper
 def _start_gait(motion: Record, gait: int, box: np.ndarray, cover: float) -> None:
     for k in range(4):
         m = motion["moments"][gait, k]
@@ -69,7 +69,7 @@ def _start_gait(motion: Record, gait: int, box: np.ndarray, cover: float) -> Non
         m[RATE], m[COVARIANCE], m[RATE_VARIANCE] = 0, 0, (SPEED[gait, k // 2] * body_length(box)) ** 2
 
 
-@kernel
+@helper
 def estimate(motion: Record, k: int, moment: int) -> float:
     """The value or rate of coordinate k, averaged over the gaits."""
     total = 0.0
@@ -78,7 +78,7 @@ def estimate(motion: Record, k: int, moment: int) -> float:
     return total
 
 
-@kernel
+@helper
 def predict(before: Record, time_s: float, after: Record) -> None:
     """Fill in `after` in one leap, so that a hidden animal may still be lying exactly where it was."""
     dt = time_s - before["time_s"]
@@ -115,7 +115,7 @@ def predict(before: Record, time_s: float, after: Record) -> None:
             m[RATE_VARIANCE] = a * a * vv + q * (1 - a * a)
 
 
-@kernel
+@helper
 def _densities(predicted: Record, gait: int, box: np.ndarray, cover: float) -> tuple[float, float, float]:
     """The density of `box` as this animal alone, and as it with a neighbor; and how far off the box is."""
     m, length = predicted["moments"][gait], body_length(box)
@@ -139,7 +139,7 @@ def _densities(predicted: Record, gait: int, box: np.ndarray, cover: float) -> t
     return (1 - TWO_IN_ONE) * alone + 1e-100, shared, distance
 
 
-@kernel
+@helper
 def _jolt_density(predicted: Record, box: np.ndarray) -> float:
     total, length = 0.0, body_length(box)
     for gait in range(GAITS):
@@ -154,7 +154,7 @@ def _jolt_density(predicted: Record, box: np.ndarray) -> float:
     return total
 
 
-@kernel
+@helper
 def fit_cost(predicted: Record, box: np.ndarray, cover: float) -> float:
     """The cost of seeing the predicted animal as `box`."""
     total = _jolt_density(predicted, box)
@@ -164,7 +164,7 @@ def fit_cost(predicted: Record, box: np.ndarray, cover: float) -> float:
     return -math.log(total)
 
 
-@kernel
+@helper
 def out_of_reach(predicted: Record, box: np.ndarray) -> bool:
     """A quick test for boxes so far off that `fit_cost` need not be asked."""
     m = predicted["moments"][GAITS - 1]
@@ -172,7 +172,7 @@ def out_of_reach(predicted: Record, box: np.ndarray) -> bool:
     return squared > 4 * body_length(box) ** 2 + 25 * (m[0, VALUE_VARIANCE] + m[1, VALUE_VARIANCE])
 
 
-@kernel
+@helper
 def correct(predicted: Record, box: np.ndarray, cover: float) -> float:
     """Update a prediction with `box`, the less the likelier it is to hold two animals; return `fit_cost`."""
     total, explained, jolt = 0.0, 0.0, _jolt_density(predicted, box)
@@ -201,7 +201,7 @@ def correct(predicted: Record, box: np.ndarray, cover: float) -> float:
     return -math.log(total + jolt)
 
 
-@kernel
+@helper
 def still_unseen(cover: float, seconds: float, frame_s: float) -> float:
     """The chance that an animal, once seen, is then missed in every frame for `seconds`.
 

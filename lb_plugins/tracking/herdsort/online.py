@@ -3,12 +3,13 @@
 import numpy as np
 
 from lb_plugins.boxes import Detections
+from lb_plugins.ops.jit import kernel
 from lb_plugins.tracking.herdsort import motion
 from lb_plugins.tracking.herdsort.appearance import Appearance
 from lb_plugins.tracking.herdsort.census import Census
 from lb_plugins.tracking.herdsort.clutter import Clutter
 from lb_plugins.tracking.herdsort.hypotheses import Hypotheses, Verdict
-from lb_plugins.tracking.herdsort.motion import VALUE, kernel
+from lb_plugins.tracking.herdsort.motion import VALUE
 from lb_plugins.tracking.herdsort.pieces import Pieces
 from lb_plugins.tracking.herdsort.search import NOBODY
 from lb_plugins.tracking.protocol import Embed, Sightings

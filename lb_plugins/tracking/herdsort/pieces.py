@@ -9,8 +9,9 @@ import math
 import numpy as np
 
 from lb_plugins.boxes import Detections
+from lb_plugins.ops.jit import helper, kernel
 from lb_plugins.tracking.herdsort import motion
-from lb_plugins.tracking.herdsort.motion import MOTION, kernel
+from lb_plugins.tracking.herdsort.motion import MOTION
 
 LONGEST_S = 10.0  # Cut even a sure piece, so that whose it is gets decided, and decided anew.
 MARGIN = 7.0  # A link must cost this much less than any rival,
@@ -48,6 +49,7 @@ class Pieces:
     def extend(self, time_s: float, frame_s: float, detections: Detections, cut_all: bool) -> None:
         boxes, scores = (np.ascontiguousarray(x, float) for x in (detections.boxes, detections.scores))
         pieces, motions = np.empty(len(boxes), PIECE), np.empty(len(boxes), MOTION)
+        pieces["box"] = boxes
         predicted = np.empty(len(self.motions), MOTION)
         self.count = _extend(
             self.current,
@@ -84,17 +86,15 @@ def _extend(
     for i in range(len(old)):
         motion.predict(old_motions[i], time_s, predicted[i])
         for j in range(len(boxes)):
-            if not motion.out_of_reach(predicted[i], boxes[j]):
-                costs[i, j] = motion.fit_cost(predicted[i], boxes[j], covers[j])
+            if not motion.out_of_reach(predicted[i], pieces[j]["box"]):
+                costs[i, j] = motion.fit_cost(predicted[i], pieces[j]["box"], covers[j])
 
     for j in range(len(boxes)):
         piece, (i, sure) = pieces[j], _link(costs, j)
-        for edge in range(4):
-            piece["box"][edge] = boxes[j, edge]
         piece["id"], piece["start_s"], piece["cover"], piece["before"] = count, time_s, covers[j], -1
         piece["merit"] = worth = _worth(scores[j], doubled[j], frame_s)
         if i < 0:
-            motion.start(motions[j], time_s, boxes[j], covers[j])
+            motion.start(motions[j], time_s, pieces[j]["box"], covers[j])
             piece["false_cost"] = DOUBLE if doubled[j] else STRAY
             for rival in range(len(old)):
                 if scores[j] < WEAK and old[rival]["merit"] < PROMISING and costs[rival, j] < STRAY:
@@ -102,7 +102,7 @@ def _extend(
                 piece["false_cost"] = min(piece["false_cost"], costs[rival, j] + ECHO)
         else:
             motions[j] = predicted[i]
-            piece["false_cost"] = motion.correct(motions[j], boxes[j], covers[j])
+            piece["false_cost"] = motion.correct(motions[j], pieces[j]["box"], covers[j])
             before = old[i]["merit"]
             piece["merit"] = min(max(before + worth, -PROMISING), 3 * PROVEN)
             promoted = before < PROMISING <= piece["merit"] or before < PROVEN <= piece["merit"]
@@ -115,14 +115,14 @@ def _extend(
     return count
 
 
-@kernel
+@helper
 def _worth(score: float, doubled: bool, frame_s: float) -> float:
     """How much one more frame of a box speaks for its being an animal."""
     score = min(max(score, 0.1), 0.85)
     return min(frame_s, 0.5) * (SCORE_PER_S * math.log(score / (1 - score)) + LASTING_PER_S - doubled)
 
 
-@kernel
+@helper
 def _overlaps(boxes: np.ndarray, scores: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """The largest share of each box that lies in another, and whether it doubles a stronger one."""
     covers, doubled = np.zeros(len(boxes)), np.zeros(len(boxes), np.bool_)
@@ -142,7 +142,7 @@ def _overlaps(boxes: np.ndarray, scores: np.ndarray) -> tuple[np.ndarray, np.nda
     return covers, doubled
 
 
-@kernel
+@helper
 def _link(costs: np.ndarray, j: int) -> tuple[int, bool]:
     """The row that column j suits best and is suited best by, or -1; and whether no rival comes close."""
     best, lowest = -1, WORST_LINK

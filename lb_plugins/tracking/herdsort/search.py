@@ -4,8 +4,9 @@ import math
 
 import numpy as np
 
+from lb_plugins.ops.jit import helper, kernel
 from lb_plugins.tracking.herdsort import motion
-from lb_plugins.tracking.herdsort.motion import MOTION, RATE, VALUE, kernel
+from lb_plugins.tracking.herdsort.motion import MOTION, RATE, VALUE
 
 BEAM = 1000  # The most hypotheses kept,
 REACH = 20.0  # and how much more than the best they may cost.
@@ -62,7 +63,7 @@ def advance(
     return links
 
 
-@kernel
+@helper
 def _copy_motion(source: motion.Record, target: motion.Record) -> None:
     target["time_s"], target["cover"] = source["time_s"], source["cover"]
     for gait in range(motion.GAITS):
@@ -154,7 +155,7 @@ def sprout(
     return count
 
 
-@kernel
+@helper
 def _alike(a: motion.Record, b: motion.Record) -> bool:
     tolerance = 0.012 * (motion.estimate(a, 2, VALUE) + motion.estimate(a, 3, VALUE)) / 2
     for k in range(4):
@@ -211,7 +212,7 @@ def recombine(
     return kept[:count], used[:trail_count]
 
 
-@kernel
+@helper
 def _scramble(number: int) -> np.uint64:
     """SplitMix64's finalizer, so that a sum of these identifies a set."""
     x = np.uint64(number) + np.uint64(0x9E3779B97F4A7C15)
@@ -220,7 +221,7 @@ def _scramble(number: int) -> np.uint64:
     return x ^ (x >> np.uint64(31))
 
 
-@kernel
+@helper
 def _absorb(holds: np.ndarray, costs: np.ndarray, claims: np.ndarray, keeper: int, other: int) -> None:
     """An animal that the two leave on different trails may have been swapped, where they first differ."""
     share = 1 / (1 + math.exp((costs[other] - costs[keeper]) / TEMPERATURE))
