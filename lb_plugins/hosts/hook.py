@@ -1,7 +1,7 @@
 """Runs at the start of every Python process, from `lb_plugins.pth`, and waits for a host to be imported.
 
-It is installed by itself, as `_lb_plugins_hook`, and imports only what the interpreter has already loaded.
-An edit takes effect at the next install.
+It is installed outside the package, as `_lb_plugins_hook`: import it by that name, and reinstall after an
+edit. It imports only what the interpreter has already loaded.
 """
 
 import os

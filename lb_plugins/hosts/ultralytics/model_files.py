@@ -5,7 +5,8 @@ from pathlib import Path
 from types import ModuleType
 from typing import Any
 
-from lb_plugins.hosts.hook import WATCHED
+from _lb_plugins_hook import WATCHED
+
 from lb_plugins.hosts.patching import report_unsupported, wrap
 
 
