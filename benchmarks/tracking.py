@@ -1,7 +1,7 @@
 """Our trackers beside BoxMOT's, through `lb track`'s code: `tracking.py SEQUENCES [SIMULATOR]`.
 
 SEQUENCES holds MOT sequences whose `seqinfo.ini` gives `animals`. With SIMULATOR, a script called as
-`SIMULATOR gt.txt det.txt --fps F --seed N --severity S`, the trackers run on fresh detections instead:
+`SIMULATOR gt.txt det.txt --fps F --seed N --severity S`, herdsort runs on fresh detections instead:
 of those trajectories at other rates and severities and in reverse, and of the simulated pen.
 """
 
@@ -36,7 +36,6 @@ TRACKERS: dict[str, tuple[str, dict[str, Any]]] = {
     "BoT-SORT": ("botsort", {}),
     "BoT-SORT, long": ("botsort", {"track_buffer": LONG}),
 }
-ON_FRESH = ["herdsort", "OC-SORT, long"]
 VARIANTS = {  # Frames per second, severity, reversed.
     "fresh seeds": (5, 1, False),
     "reversed": (5, 1, True),
@@ -112,7 +111,7 @@ def main(folder: str, simulator: str | None = None) -> None:
     with TemporaryDirectory() as scratch, ProcessPoolExecutor(mp_context=get_context("spawn")) as pool:
         groups = fresh(sequences, simulator, Path(scratch)) if simulator else {"as given": sequences}
         for group, members in groups.items():
-            for name in ON_FRESH if simulator else TRACKERS:
+            for name in ["herdsort"] if simulator else TRACKERS:
                 jobs = [[pool.submit(run, own, name, online) for own in members] for online in (True, False)]
                 online, hindsight = (summary([job.result() for job in mode]) for mode in jobs)
                 print(f"{group:20} {name:26} online: {online} | hindsight: {hindsight}", flush=True)
