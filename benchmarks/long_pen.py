@@ -1,9 +1,11 @@
 """Two simulated hours of marked animals with a shelter to hide under, by the route that needs no labels.
 
-Ten minutes of the pen are analyzed, ReID is trained on that run's crops, and the two hours are analyzed with
-it. Then the trackers are timed with that network. Downloads timm's ImageNet weights.
+Ten minutes of the pen are analyzed, and ReID is trained on that run's crops. Then `long_pen.py identity`
+analyzes the two hours with that network, and `long_pen.py speed` times the trackers with it. Downloads timm's
+ImageNet weights.
 """
 
+import sys
 import time
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -109,15 +111,13 @@ def speed(weights: Path, folder: Path) -> None:
         )
 
 
-def main() -> None:
-    with TemporaryDirectory() as name:
-        folder = Path(name)
-        weights = learn_looks(folder)
-        pen = pen_for(7200)
-        video = film(pen, folder / "hours.mp4")
-        report(analyze(video, model=WEIGHTS, out=folder / "hours", animals=ANIMALS, reid=weights), pen)
-        speed(weights, folder)
+def identity(weights: Path, folder: Path) -> None:
+    pen = pen_for(7200)
+    video = film(pen, folder / "hours.mp4")
+    report(analyze(video, model=WEIGHTS, out=folder / "hours", animals=ANIMALS, reid=weights), pen)
 
 
 if __name__ == "__main__":
-    main()
+    part = {"identity": identity, "speed": speed}[sys.argv[1]]
+    with TemporaryDirectory() as name:
+        part(learn_looks(Path(name)), Path(name))
