@@ -68,7 +68,7 @@ class Video:
         if not path.stat().st_size:
             raise InputError(f"{path}: the file is empty. Copy it from the recorder again.")
         try:
-            container = av.open(f"file:{path.resolve()}", metadata_errors="replace")
+            container = av.open(f"file:{path.resolve()}")
         except av.InvalidDataError as error:
             with path.open("rb") as file:
                 if file.read(8)[4:] == b"ftyp":

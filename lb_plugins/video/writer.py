@@ -17,11 +17,12 @@ def write_video(
     with av.open(f"file:{path.resolve()}", "w", format="mp4") as container:
         rate = Fraction(fps).limit_denominator(1001)
         stream = container.add_stream("libx264", rate, {"preset": "veryfast", "crf": "23", "bf": "0"})
-        stream.width, stream.height = (side // 2 * 2 for side in size)
-        stream.pix_fmt = "yuv420p"
-        stream.time_base = stream.codec_context.time_base = Fraction(1, _TICKS)
+        codec = stream.codec_context
+        codec.width, codec.height = (side // 2 * 2 for side in size)
+        codec.pix_fmt = "yuv420p"
+        stream.time_base = codec.time_base = Fraction(1, _TICKS)
         for time_s, image in frames:
-            frame = av.VideoFrame.from_ndarray(image[: stream.height, : stream.width], format="bgr24")
+            frame = av.VideoFrame.from_ndarray(image[: codec.height, : codec.width], format="bgr24")
             frame.pts, frame.time_base = round(time_s * _TICKS), Fraction(1, _TICKS)
             container.mux(stream.encode(frame))
         container.mux(stream.encode())

@@ -15,7 +15,7 @@ def clip(path, codec="libx264", stretch=1, **container_options):
     rng = np.random.default_rng(0)
     with av.open(path, "w", options=container_options) as container:
         stream = container.add_stream(codec, 25, {"g": "25", "sc_threshold": "0", "bf": "2"})
-        stream.width, stream.height = 96, 64
+        stream.codec_context.width, stream.codec_context.height = 96, 64
         stream.codec_context.sample_aspect_ratio = Fraction(stretch)
         for _ in range(150):
             image = rng.integers(0, 90, (64, 96, 3), np.uint8)
@@ -30,6 +30,13 @@ def test_reads_common_containers(tmp_path, name):
     frames = list(Video(clip(tmp_path / name)).frames(5))
     assert [frame.time_s for frame in frames] == pytest.approx(np.arange(30) / 5)
     assert frames[-1].end_s == 6
+
+
+def test_tags_in_a_recorders_own_encoding_do_no_harm(tmp_path):
+    path = clip(tmp_path / "a.mkv")
+    path.write_bytes(path.read_bytes().replace(b"Lavf", "牛舍".encode("gbk")).replace(b"Lavc", b"\xff" * 4))
+    video = Video(path)
+    assert video.expected_s == pytest.approx(6) and len(list(video.frames(5))) == 30
 
 
 def test_shows_what_a_player_shows(tmp_path):
