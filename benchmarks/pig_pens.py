@@ -22,7 +22,12 @@ RECIPE = f"imgsz=416 epochs={EPOCHS} batch=8 nbs=8 pretrained=False amp=False pl
 def train(model: str, dataset: Path, folder: Path, seed: int) -> None:
     with TemporaryDirectory() as copy:  # Ultralytics writes caches beside the labels.
         shutil.copytree(dataset, copy, dirs_exist_ok=True, copy_function=shutil.copyfile)
-        options = f"model={model}", f"data={copy}/data.yaml", f"project={folder.parent}", f"name={folder.name}"
+        options = (
+            f"model={model}",
+            f"data={copy}/data.yaml",
+            f"project={folder.parent}",
+            f"name={folder.name}",
+        )
         command = Path(sys.executable).with_name("yolo"), "train", f"seed={seed}", *RECIPE.split()
         subprocess.run([*command, *options], check=True, capture_output=True)
 

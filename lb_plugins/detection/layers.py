@@ -1,5 +1,8 @@
 """Small layers that several detectors share. Checkpoints pickle these class paths."""
 
+from collections.abc import Callable
+from typing import Any
+
 import torch.nn.functional as F
 from torch import Tensor, nn
 
@@ -35,6 +38,15 @@ def gelu(x: Tensor) -> Tensor:
     return F.gelu(x.permute(0, 2, 3, 1)).permute(0, 3, 1, 2)
 
 
-def depthwise(width: int) -> nn.Conv2d:
-    """A biased 3×3 convolution of each channel by itself."""
-    return nn.Conv2d(width, width, 3, padding=1, groups=width)
+def depthwise(width: int, bias: bool = True) -> nn.Conv2d:
+    """A 3×3 convolution of each channel by itself."""
+    return nn.Conv2d(width, width, 3, padding=1, groups=width, bias=bias)
+
+
+def append_to(conv: Any, layer: Callable[[int], nn.Module]) -> None:
+    """Make a layer follow one of Ultralytics' `Conv`s.
+
+    As part of the activation it renames no parameter, and survives the host's swaps of `forward` when it
+    fuses and exports.
+    """
+    conv.act = nn.Sequential(conv.act, layer(conv.conv.out_channels))

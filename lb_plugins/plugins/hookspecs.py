@@ -20,10 +20,16 @@ class Layer:
 
     `input_width` is a list when the row has several inputs. With `sets_width`, the row's first argument is
     the output width, and is scaled as `Conv`'s is. Otherwise the output is as wide as the first input.
+
+    With `extends`, the name of a stock layer, the row is built as that layer would be, and `target(stock)`
+    returns it changed, at the same width. Parts that keep their names still load pretrained weights.
+
+    Either way, a mapping at the end of the row's arguments is passed to `target` as keywords.
     """
 
     target: str
     sets_width: bool = False
+    extends: str | None = None
 
 
 @dataclass(frozen=True)

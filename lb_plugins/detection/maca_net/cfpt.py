@@ -14,12 +14,12 @@ HEADS = 4
 class CFPT(nn.Module):
     """Brings P3, P4 and P5 to one width, then lets them attend to each other by channel and by place."""
 
-    def __init__(self, widths: list[int], width: int) -> None:
+    def __init__(self, widths: list[int], width: int, cca: bool = True, csa: bool = True) -> None:
         super().__init__()
         if isinstance(widths, int) or len(widths) != len(FACTORS):
             raise ValueError("CFPT needs three inputs, finest first, each half the size of the one before")
         self.lateral = nn.ModuleList(Conv(source, width) for source in widths)
-        self.blocks = nn.Sequential(CCA(width), CSA(width))
+        self.blocks = nn.Sequential(*(kind(width) for kind, wanted in ((CCA, cca), (CSA, csa)) if wanted))
 
     def forward(self, levels: list[Tensor]) -> list[Tensor]:
         levels = [lateral(x) for lateral, x in zip(self.lateral, levels, strict=True)]

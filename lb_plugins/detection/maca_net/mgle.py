@@ -12,38 +12,51 @@ from lb_plugins.ops.selective_scan import selective_scan
 
 
 class MGLE(nn.Module):
-    """A residual block: half of the channels go through the global branch, half through the local one."""
+    """A residual block: half of the channels go through the global branch, half through the local one.
 
-    def __init__(self, width: int) -> None:
+    The switches are the paper's Table 9. A branch that is alone takes all the channels.
+    """
+
+    def __init__(
+        self, width: int, gcb: bool = True, lrb: bool = True, ampa: bool = True, gate: bool = False
+    ) -> None:
         super().__init__()
         if width % 8:
             raise ValueError(f"MGLE needs a width that is a multiple of 8, not {width}")
-        self.gcb = GCB(width // 2)
-        self.lrb = nn.Sequential(DGST(width // 2), ConvGLU(width // 2))
+        if not (gcb or lrb):
+            raise ValueError("MGLE needs at least one of its branches, gcb and lrb")
+        share = width // 2 if gcb and lrb else width
+        self.gcb = GCB(share, ampa, gate) if gcb else None
+        self.lrb = nn.Sequential(DGST(share), ConvGLU(share)) if lrb else None
 
     def forward(self, x: Tensor) -> Tensor:
         x = x.contiguous(memory_format=torch.channels_last)
-        wide, near = x.chunk(2, 1)
-        return x + torch.cat([self.gcb(wide), self.lrb(near)], 1)
+        branches = [branch for branch in (self.gcb, self.lrb) if branch is not None]
+        parts = zip(branches, x.chunk(len(branches), 1), strict=True)
+        return x + torch.cat([branch(part) for branch, part in parts], 1)
 
 
 class GCB(nn.Module):
     """Global Contextualization Branch: a 2D scan and an attention path, added rather than gated."""
 
-    def __init__(self, width: int) -> None:
+    gate = False
+
+    def __init__(self, width: int, ampa: bool, gate: bool) -> None:
         super().__init__()
+        self.gate = gate
         self.norm = ChannelNorm(width)
         self.in_proj = nn.Conv2d(width, 2 * width, 1, bias=False)
         self.mix = depthwise(width)
         self.ss2d = SS2D(width)
         self.scan_norm = ChannelNorm(width)
-        self.ampa = AMPA(width)
+        self.ampa = AMPA(width) if ampa else nn.Identity()
         self.out_proj = nn.Conv2d(width, width, 1, bias=False)
 
     def forward(self, x: Tensor) -> Tensor:
         u, z = self.in_proj(self.norm(x)).chunk(2, 1)
-        scanned = self.scan_norm(self.ss2d(F.silu(self.mix(u))))
-        return self.out_proj(scanned.to(z.dtype) + F.silu(self.ampa(z)))
+        scanned = self.scan_norm(self.ss2d(F.silu(self.mix(u)))).to(z.dtype)
+        guide = F.silu(self.ampa(z))
+        return self.out_proj(scanned * guide if self.gate else scanned + guide)
 
 
 class SS2D(nn.Module):

@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from lb_plugins.plugins import Layer, hookimpl
-from lb_plugins.plugins.files import shipped
+from lb_plugins.plugins.files import detector_files
 
 
 @hookimpl
@@ -17,4 +17,4 @@ def lb_layers() -> dict[str, Layer]:
 
 @hookimpl
 def lb_model_files() -> dict[str, Path]:
-    return shipped("model_yamls", "maca_net.yaml")
+    return detector_files("maca_net")

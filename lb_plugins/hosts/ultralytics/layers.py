@@ -7,7 +7,9 @@ them off, drop the probes and swap the real layers in.
 
 import sys
 from collections.abc import Callable
+from contextlib import suppress
 from copy import deepcopy
+from functools import partial
 from pathlib import Path
 from types import ModuleType
 from typing import Any
@@ -40,13 +42,18 @@ def _parse_model(original: Callable[..., Parsed], d: dict[str, Any], ch: int, ve
 
     draft = deepcopy(rows)
     probes: dict[int, list[int]] = {}
+    keywords: dict[int, dict[str, Any]] = {}
     for index, offer in offers.items():
         origin, repeats, _, arguments = draft[index]
+        arguments, keywords[index] = _split_keywords(arguments)
         inputs = _inputs(index, origin)
         if offer.spec.sets_width and not arguments:
             raise InputError(f"Row {index} of the model: {offer.name} needs its output width as argument.")
-        stand_in = ["Conv", arguments[:1]] if offer.spec.sets_width else ["nn.Identity", []]
-        draft[index] = [inputs[0], repeats, *stand_in]
+        if offer.spec.extends:
+            draft[index] = [origin, repeats, offer.spec.extends, list(arguments)]
+        else:
+            stand_in = ["Conv", arguments[:1]] if offer.spec.sets_width else ["nn.Identity", []]
+            draft[index] = [inputs[0], repeats, *stand_in]
         probes[index] = list(range(len(draft), len(draft) + len(inputs)))
         draft += [[source, 1, "Conv", [8]] for source in inputs]
         draft.append([-1, 1, "nn.Identity", arguments])  # The host resolves "nc" and "None" in place.
@@ -60,7 +67,13 @@ def _parse_model(original: Callable[..., Parsed], d: dict[str, Any], ch: int, ve
             tasks.Conv.default_act = layers[probes[index][0]].act
             widths = [layers[probe].conv.in_channels for probe in probes[index]] if index else [ch]
             origin, arguments = rows[index][0], draft[probes[index][-1] + 1][3]
-            layer = _build(offer, layers[index], widths[0] if isinstance(origin, int) else widths, arguments)
+            width = widths[0] if isinstance(origin, int) else widths
+            try:
+                layer = _build(offer, layers[index], width, arguments, keywords[index])
+            except (TypeError, ValueError) as error:
+                raise InputError(
+                    f"Row {index} of the model, {offer.name} {rows[index][3]}: {error}"
+                ) from error
             layer.i, layer.f, layer.type = index, origin, offer.spec.target.replace(":", ".")
             layer.np = sum(parameter.numel() for parameter in layer.parameters())
             layers[index] = layer
@@ -81,15 +94,26 @@ def _inputs(index: int, origin: int | list[int]) -> list[int]:
     return [source + index if source < 0 else source for source in sources]
 
 
-def _build(offer: Offer, stand_in: Any, width: int | list[int], arguments: list[Any]) -> Any:
+def _split_keywords(arguments: list[Any]) -> tuple[list[Any], dict[str, Any]]:
+    return (
+        (arguments[:-1], arguments[-1]) if arguments and isinstance(arguments[-1], dict) else (arguments, {})
+    )
+
+
+def _build(
+    offer: Offer, stand_in: Any, width: int | list[int], arguments: list[Any], keywords: dict[str, Any]
+) -> Any:
     """The real layer, repeated as often as its stand-in was."""
     stand_ins: list[Any] = list(stand_in) if isinstance(stand_in, nn.Sequential) else [stand_in]
-    if offer.spec.sets_width:
-        arguments = [stand_ins[0].conv.out_channels, *arguments[1:]]
-    layer = offer.load()
-    first = layer(width, *arguments)
-    rest = [layer(arguments[0] if offer.spec.sets_width else width, *arguments) for _ in stand_ins[1:]]
-    return nn.Sequential(first, *rest) if rest else first
+    layer = partial(offer.load(), **keywords)
+    if offer.spec.extends:
+        built = [layer(stock) for stock in stand_ins]
+    elif offer.spec.sets_width:
+        out = stand_ins[0].conv.out_channels
+        built = [layer(out if repeat else width, out, *arguments[1:]) for repeat in range(len(stand_ins))]
+    else:
+        built = [layer(width, *arguments) for _ in stand_ins]
+    return nn.Sequential(*built) if len(built) > 1 else built[0]
 
 
 def _torch_safe_load(original: Callable[..., Any], weight: Any, safe_only: bool | None = None) -> Any:
@@ -105,12 +129,13 @@ def _allow_plugin_classes(weight: str) -> None:
         wanted = set(torch.serialization.get_unsafe_globals_in_checkpoint(weight))
     except (ValueError, RuntimeError):
         return  # Not a checkpoint, which the host says better.
+    packages = set()
     for offer in installed().offers["layer"].values():
-        if offer.spec.target.replace(":", ".") in wanted:
-            offer.load()
-    packages = {
-        offer.spec.target.split(":")[0].split(".")[0] for offer in installed().offers["layer"].values()
-    }
+        package = offer.spec.target.split(":")[0].split(".")[0]
+        if any(path.startswith(f"{package}.") for path in wanted):
+            packages.add(package)
+            with suppress(InputError):  # If the checkpoint needs this one, the host says what is missing.
+                offer.load()
     for path in wanted:
         module, _, name = path.rpartition(".")
         found = getattr(sys.modules.get(module), name, None) if module.split(".")[0] in packages else None

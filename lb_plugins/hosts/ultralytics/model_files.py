@@ -1,5 +1,6 @@
 """Makes the plugins' model files work by bare name, from any directory."""
 
+import re
 from collections.abc import Callable
 from pathlib import Path
 from types import ModuleType
@@ -25,6 +26,8 @@ def _check_file(original: Callable[..., Any], file: Any, *args: Any, **kwargs: A
     if name.endswith((".yaml", ".yml")) and name == Path(name).name and not original(name, hard=False):
         from lb_plugins.plugins.registry import installed
 
-        if offer := installed().offers["model file"].get(name):
+        offers = installed().offers["model file"]
+        # For `yolo11s_x.yaml` the host also asks for `yolo11_x.yaml`, and builds it at the scale s.
+        if offer := offers.get(name) or offers.get(re.sub(r"^(yolov?\d+)_", r"\1n_", name)):
             file = str(offer.spec)
     return original(file, *args, **kwargs)

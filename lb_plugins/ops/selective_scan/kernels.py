@@ -9,6 +9,7 @@ All arrays are contiguous; c and the columns of `x_weight` are padded to multipl
 import numpy as np
 
 from lb_plugins.ops.jit import helper, kernel
+from lb_plugins.ops.matmul import add_product
 from lb_plugins.ops.simd import (
     LANES,
     LOG2_E,
@@ -91,8 +92,8 @@ def backward(
                 _copy(starts[chunk, block], h, states)
                 _scan(x, projected, w, lane, h, steps, out)
                 _unscan(x, projected, w, lane, h, steps, d_out, dh[block], dx, d_projected, dw)
-            _add_product(d_projected, d_projected.shape[1], 1, transposed, dx)
-            _add_product(x, 1, x.shape[1], d_projected, d_x_weight[i, k])
+            add_product(d_projected, d_projected.shape[1], 1, transposed, dx)
+            add_product(x, 1, x.shape[1], d_projected, d_x_weight[i, k])
             _scatter_add(dx, order[k], chunk * CHUNK, du[i, k // together])
 
 
@@ -173,26 +174,7 @@ def _project(u: Array, visits: Array, start: int, x_weight: Array, x: Array, pro
     """Fill `x` with a chunk's inputs, and `projected` with their δ, B and C."""
     _gather(u, visits, start, x)
     projected[:] = 0
-    _add_product(x, x.shape[1], 1, x_weight, projected)
-
-
-@helper
-def _add_product(a: Array, row_stride: int, column_stride: int, b: Array, out: Array) -> None:
-    """`out += a @ b`, four rows at a time; the strides let `a` be read transposed."""
-    inner, width = b.shape
-    for row in range(0, len(out), 4):
-        for column in range(0, width, LANES):
-            s0, s1, s2, s3 = zeros(), zeros(), zeros(), zeros()
-            for j in range(inner):
-                at, right = row * row_stride + j * column_stride, load(b, j * width + column)
-                s0 = s0 + load_one(a, at) * right
-                s1 = s1 + load_one(a, at + row_stride) * right
-                s2 = s2 + load_one(a, at + 2 * row_stride) * right
-                s3 = s3 + load_one(a, at + 3 * row_stride) * right
-            add_to(out, row * width + column, s0)
-            add_to(out, (row + 1) * width + column, s1)
-            add_to(out, (row + 2) * width + column, s2)
-            add_to(out, (row + 3) * width + column, s3)
+    add_product(x, x.shape[1], 1, x_weight, projected)
 
 
 @helper

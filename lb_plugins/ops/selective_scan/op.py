@@ -4,9 +4,9 @@ from functools import reduce
 from typing import Any
 
 import torch
-import torch.nn.functional as F
 from torch import Tensor
 
+from lb_plugins.ops.lanes import padded
 from lb_plugins.ops.selective_scan import kernels
 from lb_plugins.ops.selective_scan.mamba import mamba_kernel, selective_scan_mamba
 from lb_plugins.ops.selective_scan.parallel import selective_scan_parallel
@@ -51,7 +51,7 @@ def _backward(dy: Tensor, u: Tensor, x_weight: Tensor, dt_weight: Tensor, *rest:
     d_x_weight = u.new_zeros(batch, *arguments[1].shape)
     d_weights = u.new_zeros(batch, *arguments[2].shape)
     outputs = du.numpy(), d_x_weight.numpy(), d_weights.numpy()
-    run_jobs(kernels.backward, batch * du.shape[1], *arguments, _padded(dy).numpy(), *outputs)
+    run_jobs(kernels.backward, batch * du.shape[1], *arguments, padded(dy).numpy(), *outputs)
     rows = d_weights.sum(0).transpose(1, 2).flatten(2)[..., :channels]
     d_x_weight = d_x_weight.sum(0)[:, :channels, : x_weight.shape[2]]
     parts = d_x_weight, rows[:, :rank], rows[:, rank], rows[:, rank + 2 :], rows[:, rank + 1]
@@ -69,11 +69,6 @@ def _total(per_job: Tensor, channels: int) -> Tensor:
     return reduce(torch.add, per_job[..., :channels].unbind(1)).contiguous()
 
 
-def _padded(x: Tensor) -> Tensor:
-    spare = -x.shape[-1] % LANES
-    return (F.pad(x, (0, spare)) if spare else x).detach().contiguous()
-
-
 def _kernel_arguments(*inputs: Tensor) -> tuple[Any, ...]:
     """Check everything that the kernels trust, since they index unchecked, and pack the weights."""
     u, x_weight, dt_weight, dt_bias, A, D, order = inputs
@@ -88,9 +83,9 @@ def _kernel_arguments(*inputs: Tensor) -> tuple[Any, ...]:
         raise ValueError("each row of selective_scan's order must visit every position once")
     if (A.detach().numpy() > 0).any():
         raise ValueError("selective_scan's A must not be positive")
-    rows = _padded(torch.cat([dt_weight, dt_bias[:, None], D[:, None], A], 1))
+    rows = padded(torch.cat([dt_weight, dt_bias[:, None], D[:, None], A], 1))
     weights = rows.unflatten(2, (-1, LANES)).transpose(1, 2).contiguous()
-    return _padded(u).numpy(), _padded(_padded(x_weight.mT).mT).numpy(), weights.numpy(), visits, N
+    return padded(u).numpy(), padded(padded(x_weight.mT).mT).numpy(), weights.numpy(), visits, N
 
 
 _library.impl("selective_scan", _forward, "CPU")
