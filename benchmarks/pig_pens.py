@@ -29,7 +29,7 @@ def train(model: str, dataset: Path, folder: Path, seed: int) -> None:
             f"name={folder.name}",
         )
         command = Path(sys.executable).with_name("yolo"), "train", f"seed={seed}", *RECIPE.split()
-        subprocess.run([*command, *options], check=True, capture_output=True)
+        subprocess.run([*command, *options], check=True, stdout=subprocess.DEVNULL)
 
 
 def main() -> None:

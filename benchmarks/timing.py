@@ -7,7 +7,7 @@ from collections.abc import Callable
 
 from lb_plugins.offline import SWITCHES
 
-os.environ.update(SWITCHES, YOLO_VERBOSE="false")
+os.environ.update(SWITCHES, YOLO_VERBOSE="false", CI="true")  # CI stops OpenVINO's telemetry.
 
 
 def side_by_side(work: dict[str, Callable[[], object]], rounds: int, warm_up: int = 1) -> dict[str, float]:

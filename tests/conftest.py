@@ -20,7 +20,7 @@ def pytest_configure(config):
     """Keep the hosts offline and away from the user's settings, here and in every subprocess."""
     home = tempfile.TemporaryDirectory()
     config.add_cleanup(home.cleanup)
-    os.environ.update(SWITCHES, YOLO_CONFIG_DIR=home.name)
+    os.environ.update(SWITCHES, YOLO_CONFIG_DIR=home.name, CI="true")  # CI stops OpenVINO's telemetry.
     font = Path(home.name, "Ultralytics", "Arial.ttf")  # Ultralytics fetches this even when offline.
     font.parent.mkdir()
     shutil.copy(Path(matplotlib.get_data_path(), "fonts", "ttf", "DejaVuSans.ttf"), font)
@@ -57,6 +57,28 @@ def add_plugin(tmp_path):
         return info.parent
 
     return add
+
+
+@pytest.fixture(scope="session")
+def lively():
+    """Builds a detector whose output depends on every layer, as a trained one's does."""
+    import torch
+    from ultralytics.nn.tasks import DetectionModel
+
+    def build(config):
+        torch.manual_seed(0)
+        model = DetectionModel(config, verbose=False)
+        with torch.no_grad():
+            for parameter in model.parameters():
+                if parameter.requires_grad and not parameter.any():
+                    parameter.normal_(std=0.03)
+            for module in model.modules():
+                if isinstance(module, torch.nn.BatchNorm2d):
+                    module.momentum, module.weight[:] = None, 0.3
+            model(torch.rand(3, 3, 96, 96))
+        return model.eval()
+
+    return build
 
 
 @pytest.fixture(scope="session")

@@ -3,6 +3,8 @@ from pathlib import Path
 
 from hatchling.builders.wheel import WheelBuilder
 
+from lb_plugins.plugins.registry import installed
+
 CODE = """
 import lb_plugins
 from boxmot import create_tracker
@@ -23,5 +25,6 @@ def test_the_wheel_works_without_the_checkout(command, tmp_path):
     with zipfile.ZipFile(wheel) as archive:
         archive.extractall(tmp_path / "site")
     assert (tmp_path / "site" / "lb_plugins.pth").is_file()
-    paths = command("python", "-c", CODE, PYTHONPATH=tmp_path / "site").stdout.splitlines()[-4:]
-    assert [Path(path).is_relative_to(tmp_path / "site") for path in paths] == [True] * 4
+    paths = command("python", "-c", CODE, PYTHONPATH=tmp_path / "site").stdout.splitlines()
+    wanted = 1 + len(installed().offers["model file"])
+    assert sum(Path(path).is_relative_to(tmp_path / "site") for path in paths) == wanted

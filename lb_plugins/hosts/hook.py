@@ -14,18 +14,19 @@ if TYPE_CHECKING:
     from types import ModuleType
     from typing import Any
 
-# Host module -> our module, whose `patch(module)` runs as soon as the host module has been executed.
+# Host module -> our modules under `lb_plugins.hosts`, whose `patch(module)` runs once it has been executed.
 WATCHED = {
-    "ultralytics.utils.checks": "lb_plugins.hosts.ultralytics.model_files",
-    "ultralytics.nn.tasks": "lb_plugins.hosts.ultralytics.layers",
-    "ultralytics.engine.trainer": "lb_plugins.hosts.ultralytics.optimizer",
-    "ultralytics.trackers.track": "lb_plugins.hosts.ultralytics.trackers",
-    "boxmot.trackers.config": "lb_plugins.hosts.boxmot.registration",
-    "boxmot.trackers.registry": "lb_plugins.hosts.boxmot.registration",
-    "boxmot.engine.tracker_config": "lb_plugins.hosts.boxmot.registration",
-    "boxmot.reid.backbones.registry": "lb_plugins.hosts.boxmot.registration",
-    "boxmot.reid.training.presets": "lb_plugins.hosts.boxmot.registration",
-    "boxmot.reid.training.recipes.cnn_reid": "lb_plugins.hosts.boxmot.registration",
+    "ultralytics.cfg": ["ultralytics.transfer"],
+    "ultralytics.utils.checks": ["ultralytics.model_files"],
+    "ultralytics.nn.tasks": ["ultralytics.layers", "ultralytics.transfer"],
+    "ultralytics.engine.trainer": ["ultralytics.optimizer", "ultralytics.transfer"],
+    "ultralytics.trackers.track": ["ultralytics.trackers"],
+    "boxmot.trackers.config": ["boxmot.registration"],
+    "boxmot.trackers.registry": ["boxmot.registration"],
+    "boxmot.engine.tracker_config": ["boxmot.registration"],
+    "boxmot.reid.backbones.registry": ["boxmot.registration"],
+    "boxmot.reid.training.presets": ["boxmot.registration"],
+    "boxmot.reid.training.recipes.cnn_reid": ["boxmot.registration"],
 }
 
 
@@ -44,7 +45,8 @@ class PatchingLoader:
 
         module.__loader__ = self.spec.loader = self.loader
         self.loader.exec_module(module)
-        import_module(WATCHED[self.spec.name]).patch(module)
+        for name in WATCHED[self.spec.name]:
+            import_module(f"lb_plugins.hosts.{name}").patch(module)
 
 
 class HostFinder:

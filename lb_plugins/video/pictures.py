@@ -8,7 +8,7 @@ import numpy as np
 
 from lb_plugins.errors import InputError
 
-_NOT_PICTURES = {".txt", ".csv", ".json", ".xml", ".md", ".db", ".ini"}
+_NOT_PICTURES = {".txt", ".csv", ".json", ".xml", ".md", ".db", ".ini", ".yaml", ".cache"}
 
 
 def natural_order(name: str) -> list[int | str]:
@@ -16,6 +16,13 @@ def natural_order(name: str) -> list[int | str]:
     return [
         int(part) if index % 2 else part for index, part in enumerate(re.split(r"(\d+)", name.casefold()))
     ]
+
+
+def is_picture(path: Path) -> bool:
+    """By its name."""
+    return (
+        path.suffix.lower() in (".jpg", ".jpeg", ".png", ".bmp", ".tif", ".tiff", ".webp") and path.is_file()
+    )
 
 
 def read_picture(path: Path) -> np.ndarray:
@@ -26,15 +33,23 @@ def read_picture(path: Path) -> np.ndarray:
     return image
 
 
+def list_files(folder: Path) -> list[Path]:
+    """Everything below a folder, in natural order. Hidden files and notes are passed over."""
+    return [
+        path
+        for path in sorted(folder.rglob("*"), key=lambda path: natural_order(path.as_posix()))
+        if path.suffix.lower() not in _NOT_PICTURES
+        and not any(part.startswith((".", "__MACOSX")) for part in path.relative_to(folder).parts)
+    ]
+
+
 def pictures_by_animal(folder: Path) -> dict[str, list[Path]]:
-    """List a folder that holds one folder of pictures per animal. Hidden files and notes are passed over."""
+    """List a folder that holds one folder of pictures per animal."""
     if not folder.is_dir():
         raise InputError(f"{folder} is not a folder. Give one that holds a folder of pictures per animal.")
     animals: dict[str, list[Path]] = {}
-    for path in sorted(folder.rglob("*"), key=lambda path: natural_order(path.as_posix())):
+    for path in list_files(folder):
         parts = path.relative_to(folder).parts
-        if any(part.startswith((".", "__MACOSX")) for part in parts) or path.suffix.lower() in _NOT_PICTURES:
-            continue
         if path.is_dir():
             animals.setdefault(parts[0], [])
         elif len(parts) == 1:

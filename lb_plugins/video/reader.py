@@ -3,6 +3,7 @@
 import contextlib
 import re
 from collections.abc import Container, Iterator
+from itertools import islice
 from pathlib import Path
 
 import av
@@ -44,6 +45,14 @@ class Video:
                 on_clock(_intact_frames(container), self._nominal_s, self._origin_s), fps
             ):
                 yield Timed(time_s, end_s, self._picture(frame))
+
+    def stills(self, count: int) -> Iterator[tuple[float, np.ndarray]]:
+        """Up to `count` BGR pictures with their times, spread evenly from the first."""
+        length_s = self.expected_s
+        if not length_s:
+            with self._open() as container:
+                length_s = max(frame.end_s for frame in on_clock(_intact_frames(container), self._nominal_s))
+        return ((frame.time_s, frame.picture) for frame in islice(self.frames(count / length_s), count))
 
     def numbered_frames(self, wanted: Container[int]) -> Iterator[tuple[int, np.ndarray]]:
         """BGR pictures by their count from 0, as labelling tools number them."""

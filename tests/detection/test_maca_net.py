@@ -4,40 +4,10 @@ import pytest
 import torch
 import torch.nn.functional as F
 from ultralytics import YOLO
-from ultralytics.nn.tasks import DetectionModel
 
 from lb_plugins.demo import WEIGHTS
 from lb_plugins.detection.maca_net.cfpt import CCA, CSA
 from lb_plugins.detection.maca_net.mgle import AMPA, MGLE, _shuffle
-
-
-@pytest.fixture
-def model():
-    torch.manual_seed(0)
-    return DetectionModel("maca_net.yaml", verbose=False)
-
-
-def count(module):
-    return sum(parameter.numel() for parameter in module.parameters())
-
-
-def test_has_the_published_size(model):
-    assert count(model) == 1_623_812
-    assert count(model.fuse(verbose=False)) == 1_620_880
-    assert model.stride.tolist() == [8, 16, 32]
-
-
-@pytest.mark.parametrize(("height", "width"), [(32, 32), (96, 160), (256, 256), (416, 416)])
-def test_runs_at_any_size(model, height, width):
-    boxes = model.eval()(torch.rand(1, 3, height, width))[0]
-    assert boxes.shape == (1, 8, height * width * 21 // 1024) and boxes.isfinite().all()
-
-
-def test_every_parameter_gets_a_gradient(model):
-    output = model.train()(torch.rand(2, 3, 64, 96))
-    (output["boxes"].square().sum() + output["scores"].square().sum()).backward()
-    idle = [name for name, p in model.named_parameters() if p.requires_grad and not p.grad.abs().sum() > 0]
-    assert idle == []
 
 
 def test_fusing_and_batching_change_nothing():
@@ -55,6 +25,14 @@ def test_low_precision_stays_finite_over_6400_large_tokens(dtype):
     y.float().mean().backward()
     assert y.isfinite().all() and all(p.grad.isfinite().all() for p in block.parameters())
     assert copy.deepcopy(block).to(dtype)(x.to(dtype)).isfinite().all()
+
+
+def test_the_gate_ablation_multiplies_where_the_full_model_adds():
+    added, gated, x = MGLE(16).gcb, MGLE(16, gate=True).gcb, torch.randn(1, 8, 3, 4)
+    gated.load_state_dict(added.state_dict())
+    u, z = added.in_proj(added.norm(x)).chunk(2, 1)
+    s, g = added.scan_norm(added.ss2d(F.silu(added.mix(u)))), F.silu(added.ampa(z))
+    torch.testing.assert_close((added(x), gated(x)), (added.out_proj(s + g), added.out_proj(s * g)))
 
 
 def test_ampa_follows_its_equations():

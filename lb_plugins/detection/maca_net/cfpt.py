@@ -112,9 +112,7 @@ class CCA(CrossLayerBlock):
         scores = F.normalize(q, dim=-1) @ F.normalize(k, dim=-1).transpose(-1, -2) + self.bias()[:, None]
         outputs = []
         for y, f in zip((scores.softmax(-1) @ v).flatten(1, 2).split(self.WINDOWS, 2), FACTORS, strict=True):
-            if f > 1:
-                y = y[:, :, 1:] + F.pad(y[:, 1:, :1], (0, 0, f * f - 1, 0, 0, 1))
-            y = y.reshape(batch, -1, f, f, rows, columns).permute(0, 4, 2, 5, 3, 1)
+            y = _fold(y, f * f).reshape(batch, -1, f, f, rows, columns).permute(0, 4, 2, 5, 3, 1)
             outputs.append(y.reshape(batch, rows * f, columns * f, -1).permute(0, 3, 1, 2))
         return outputs
 
@@ -135,7 +133,7 @@ class CSA(CrossLayerBlock):
         pixels = torch.cat([x.permute(0, 2, 3, 1).flatten(1, 2) for x in qkv], 1)
         q, k, v = pixels.unflatten(2, (3, HEADS, -1)).unbind(2)
         pixels = torch.stack([F.normalize(q, dim=-1), F.normalize(k, dim=-1), v], 2)
-        # One more, zero pixel stands for all padding, and takes the outputs that fall on it.
+        # One more, zero pixel stands for all padding.
         pixels = F.pad(pixels, (0, 0, 0, 0, 0, 0, 0, 1))
         windows = self.windows(rows, columns, pixels.device)
         q, k, v = (
@@ -148,13 +146,13 @@ class CSA(CrossLayerBlock):
         bias = self.bias().transpose(1, 2)
         weights = (k @ q.transpose(2, 3)).add_((bias - bias.amax(1, keepdim=True)).contiguous()).exp_()
         y = v.transpose(2, 3) @ weights / weights.sum(2, keepdim=True)
-        y = y.permute(0, 3, 1, 2).reshape(batch, windows.numel(), -1)
-        y = y.new_zeros(batch, pixels.shape[1], y.shape[2]).index_add(1, windows.flatten(), y)
-        levels = y[:, :-1].split([rows * columns * f * f for f in FACTORS], 1)
-        return [
-            x.unflatten(1, (rows * f, columns * f)).permute(0, 3, 1, 2)
-            for x, f in zip(levels, FACTORS, strict=True)
-        ]
+        levels, outputs = y.flatten(1, 2).transpose(1, 2).split([s * s for s in self.WINDOWS], 1), []
+        for x, side, f in zip(levels, self.WINDOWS, FACTORS, strict=True):
+            x = x.reshape(batch, rows, columns, side, side, -1).transpose(2, 3)
+            x = _fold(x.reshape(batch * rows * side, columns, side, -1), f)
+            x = _fold(x.reshape(batch, rows, side, -1), f)
+            outputs.append(x.reshape(batch, rows * f, columns * f, -1).permute(0, 3, 1, 2))
+        return outputs
 
     def windows(self, rows: int, columns: int, device: torch.device) -> Tensor:
         """(cell, token) indices into all levels' pixels; padding points just past them."""
@@ -171,7 +169,18 @@ class CSA(CrossLayerBlock):
 
     def bias(self) -> Tensor:
         """(head, query, key), read bilinearly from the table."""
-        y, x = torch.cat([torch.cartesian_prod(axis, axis) for axis in self.coordinates()]).unbind(1)
+        grids = [torch.stack(torch.meshgrid(axis, axis, indexing="ij")) for axis in self.coordinates()]
+        y, x = torch.cat([grid.flatten(1) for grid in grids], 1)
         weights = (self.interpolation(y)[..., None] * self.interpolation(x)[..., None, :]).flatten(2)
         by_position = (weights @ self.position_bias.float()).permute(2, 0, 1)
         return by_position + self.key_level_bias([side * side for side in self.WINDOWS])
+
+
+def _fold(windows: Tensor, stride: int) -> Tensor:
+    """In (·, window, token, ·), add each window's extra, first token to the last of the window before.
+
+    `index_add` would be shorter, but is exported to ONNX as an overwrite.
+    """
+    if stride == 1:
+        return windows
+    return windows[:, :, 1:] + F.pad(windows[:, 1:, :1], (0, 0, stride - 1, 0, 0, 1))

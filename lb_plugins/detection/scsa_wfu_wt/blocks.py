@@ -10,7 +10,7 @@ from lb_plugins.detection.scsa_wfu_wt.wavelets import WTConv
 
 
 def c3k2_scsa(block: Any) -> Any:
-    append_to(block.cv2, lambda width: SCSA(width, inplace=True))
+    append_to(block.cv2, lambda width: SCSA(width, overwrite=True))
     return block
 
 

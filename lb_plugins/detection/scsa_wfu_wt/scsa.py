@@ -10,14 +10,14 @@ from lb_plugins.ops.tracing import exporting
 class SCSA(nn.Module):
     """Starts as the identity, so that it does no harm to pretrained features.
 
-    With `inplace` it overwrites its input when no gradient is needed, which halves its time on large maps.
+    With `overwrite` it reuses its input when no gradient is needed, which halves its time on large maps.
     """
 
     cues: Tensor
 
-    def __init__(self, width: int, inplace: bool = False) -> None:
+    def __init__(self, width: int, overwrite: bool = False) -> None:
         super().__init__()
-        self.inplace = inplace
+        self.overwrite = overwrite
         hidden = max(1, width // 16)
         last = nn.Linear(hidden, width, bias=False)
         self.channel = nn.Sequential(nn.Linear(width, hidden, bias=False), nn.ReLU(), last)
@@ -30,7 +30,7 @@ class SCSA(nn.Module):
 
     def forward(self, x: Tensor) -> Tensor:
         pooled = self.channel(torch.stack([x.mean((2, 3)), x.amax((2, 3))])).sum(0)
-        scale = Tensor.mul_ if self.inplace and not (torch.is_grad_enabled() or exporting()) else Tensor.mul
+        scale = Tensor.mul_ if self.overwrite and not (torch.is_grad_enabled() or exporting()) else Tensor.mul
         x = scale(x, 2 * pooled.sigmoid()[..., None, None])
         mean = x.mean(1, keepdim=True)
         across, down, near, far = F.conv2d(mean, self.cues, padding=3).split(1, 1)

@@ -12,6 +12,7 @@ from lb_plugins.ops.selective_scan.mamba import mamba_kernel, selective_scan_mam
 from lb_plugins.ops.selective_scan.parallel import selective_scan_parallel
 from lb_plugins.ops.simd import LANES
 from lb_plugins.ops.threads import run_jobs
+from lb_plugins.ops.tracing import exporting
 
 
 def selective_scan(
@@ -20,7 +21,9 @@ def selective_scan(
     """What `selective_scan_reference` defines, computed in float32 and returned in the type of `u`."""
     inputs = [x.float() for x in (u, x_weight, dt_weight, dt_bias, A, D)]
     with torch.autocast(u.device.type, enabled=False):
-        if u.device.type == "cpu":
+        if exporting():
+            y = selective_scan_parallel(*inputs, order)  # type: ignore[call-arg]
+        elif u.device.type == "cpu":
             y = torch.ops.lb_plugins.selective_scan(*inputs, order)
         elif u.is_cuda and (kernel := mamba_kernel()):
             y = selective_scan_mamba(kernel, *inputs, order)  # type: ignore[call-arg]

@@ -30,13 +30,12 @@ def snake_taps(x: Tensor, offsets: Tensor, vertical: bool) -> Tensor:
     taps = torch.arange(count, device=x.device) - count // 2
     first = torch.arange(batch, device=x.device).view(-1, 1, 1, 1) * (rows * columns)
     line = first + (along + taps).clamp(min=0).minimum(along.max()) * along_step
-    position = across.float() + offsets
-    position = position.masked_fill(position < 0, 0)
-    lower = position.detach().floor()
+    whole = offsets.detach().floor()  # Apart from the pixel's number, which low precision would round.
+    lower = across + whole.long()
     pixels = x.reshape(-1, width)
     before, after = (
         pixels.index_select(0, (line + index.clamp(min=0).minimum(across.max()) * across_step).flatten())
-        for index in (lower.long(), lower.long() + 1)
+        for index in (lower, lower + 1)
     )
-    share = (position - lower).reshape(-1, 1).to(x.dtype)
+    share = (offsets - whole).reshape(-1, 1).to(x.dtype)
     return (before + share * (after - before)).reshape(batch, rows, columns, count, width)

@@ -1,0 +1,1 @@
+"""Pictures of where a network looks, through the grad-cam library."""
