@@ -1,4 +1,4 @@
-"""MACA-Net against stock YOLOv8n on the CPU: `predict`, and a training step's time and peak memory.
+"""Each detector against its stock baseline on the CPU: `predict`, and a training step's time and memory.
 
 Both use as many threads as Ultralytics gives them, which is one fewer than the cores.
 """
@@ -13,9 +13,19 @@ import numpy as np
 import torch
 from timing import side_by_side
 
-MODELS = ("yolov8n.yaml", "maca_net.yaml")
+PAIRS = [
+    ("yolov8n.yaml", "maca_net.yaml"),
+    ("yolov8n.yaml", "yolov8n_bif_dsc.yaml"),
+    ("yolo11n.yaml", "yolo11n_scsa_wfu_wt.yaml"),
+]
 CLASSES = 4  # For both: the stock file has 80, which would make its head slower.
-PICTURES = [(1, 416, 416), (1, 160, 256), (1, 384, 640), (8, 416, 416)]  # Batch, height, width.
+PICTURES = [
+    (1, 416, 416),
+    (1, 640, 640),
+    (1, 160, 256),
+    (1, 384, 640),
+    (8, 416, 416),
+]  # Batch, height, width.
 BATCH, SIDE = 16, 416
 
 
@@ -28,17 +38,17 @@ def build(name: str) -> Any:
     return model
 
 
-def predict() -> None:
-    models = {name: build(name) for name in MODELS}
+def predict(pair: tuple[str, str]) -> None:
+    models = {name: build(name) for name in pair}
     for batch, height, width in PICTURES:
         images = list(np.random.default_rng(0).integers(0, 256, (batch, height, width, 3), np.uint8))
         work = {
             name: partial(model.predict, images, imgsz=width, device="cpu") for name, model in models.items()
         }
-        stock, ours = side_by_side(work, 100 // batch, warm_up=3).values()
+        stock, ours = side_by_side(work, 60 // batch, warm_up=3).values()
         print(
             f"predict, {batch} × {width}×{height}, {torch.get_num_threads()} thread(s): "
-            f"YOLOv8n {1000 * stock:.1f} ms, MACA-Net {1000 * ours:.1f} ms, {ours / stock:.2f}×"
+            f"stock {1000 * stock:.1f} ms, ours {1000 * ours:.1f} ms, {ours / stock:.2f}×"
         )
 
 
@@ -69,22 +79,22 @@ def _step(name: str) -> int:
     return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
 
 
-def train() -> None:
+def train(pair: tuple[str, str]) -> None:
     """Each model has a process of its own, and the two take turns."""
-    processes = {name: ProcessPoolExecutor(1, get_context("spawn")) for name in MODELS}
+    processes = {name: ProcessPoolExecutor(1, get_context("spawn")) for name in pair}
     peaks = {}
 
     def step(name: str) -> None:
         peaks[name] = processes[name].submit(_step, name).result() / 2**20
 
-    stock, ours = side_by_side({name: partial(step, name) for name in MODELS}, 5, warm_up=2).values()
-    print(f"training step, batch {BATCH}: YOLOv8n {stock:.2f} s, MACA-Net {ours:.2f} s, {ours / stock:.2f}×")
+    stock, ours = side_by_side({name: partial(step, name) for name in pair}, 5, warm_up=2).values()
+    print(f"training step, batch {BATCH}: stock {stock:.2f} s, ours {ours:.2f} s, {ours / stock:.2f}×")
     stock, ours = peaks.values()
-    print(
-        f"peak memory of the process: YOLOv8n {stock:.2f} GiB, MACA-Net {ours:.2f} GiB, {ours / stock:.2f}×"
-    )
+    print(f"peak memory of the process: stock {stock:.2f} GiB, ours {ours:.2f} GiB, {ours / stock:.2f}×")
 
 
 if __name__ == "__main__":
-    train()
-    predict()
+    for measure in train, predict:  # In this order, since a child inherits its parent's peak memory.
+        for pair in PAIRS:
+            print(pair[1])
+            measure(pair)

@@ -87,7 +87,9 @@ def _spread_taps(
 
 
 @inlined
-def _locate(x: Array, row: int, column: int, j: int, offset: float, vertical: bool) -> tuple[int, int, float]:
+def _locate(
+    x: Array, row: int, column: int, j: int, offset: float, vertical: bool
+) -> tuple[int, int, np.float32]:
     """The flat offsets of the two pixels that a tap lies between, and the share of the second."""
     rows, columns, width = x.shape
     if vertical:
