@@ -1,10 +1,14 @@
 """Small layers that several detectors share. Checkpoints pickle these class paths."""
 
 from collections.abc import Callable
+from itertools import pairwise
 from typing import Any
 
 import torch.nn.functional as F
 from torch import Tensor, nn
+
+from lb_plugins.errors import InputError
+from lb_plugins.ops.tracing import exporting
 
 
 class ChannelNorm(nn.LayerNorm):
@@ -31,6 +35,13 @@ class PyramidLevel(nn.Module):
 
     def forward(self, levels: list[Tensor]) -> Tensor:
         return levels[self.index]
+
+
+def require_halving(layer: str, maps: list[Tensor]) -> None:
+    """Refuse inputs of which each is not half the size of the one before."""
+    if not exporting() and any(a.shape[2] != 2 * b.shape[2] for a, b in pairwise(maps)):
+        sizes = ", ".join(str(x.shape[2]) for x in maps)
+        raise InputError(f"{layer} needs each input half as high as the one before, and got {sizes}.")
 
 
 def gelu(x: Tensor) -> Tensor:

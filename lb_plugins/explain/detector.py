@@ -64,6 +64,8 @@ def explain_detector(
 
 def _pictures(source: Path, most: int) -> tuple[Iterator[tuple[str, np.ndarray]], int]:
     """Named pictures spread evenly over a folder or a video, and how many to expect."""
+    if not source.exists():
+        raise InputError(f"{source} does not exist. Give a picture, a folder of them, or a video.")
     if source.is_dir():
         if not (paths := [path for path in list_files(source) if is_picture(path)]):
             raise InputError(f"{source} has no pictures. Give a picture, a folder of them, or a video.")

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
+import cv2
 import numpy as np
 import torch
 from torch import Tensor, nn
@@ -58,7 +59,9 @@ class ClassEvidence(nn.Module):
         sides = np.array(boxed.shape[:2])
         inner = sides if stretched else np.round(np.array(image.shape[:2]) * size / max(image.shape[:2]))
         top, left = ((sides - inner) // 2).astype(int)
-        picture = torch.from_numpy(boxed[..., ::-1].copy()).permute(2, 0, 1)[None] / 255
+        gray = self.network.yaml.get("channels", 3) == 1
+        boxed = cv2.cvtColor(boxed, cv2.COLOR_BGR2GRAY if gray else cv2.COLOR_BGR2RGB)
+        picture = torch.from_numpy(np.atleast_3d(boxed)).permute(2, 0, 1)[None] / 255
         return picture, np.s_[top : top + max(1, int(inner[0])), left : left + max(1, int(inner[1]))]
 
 

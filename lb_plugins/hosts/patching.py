@@ -31,7 +31,8 @@ def wrap(owner: Any, path: str, parameters: list[str], wrapper: Callable[..., An
     def patched(*args: Any, **kwargs: Any) -> Any:
         return wrapper(original, *args, **kwargs)
 
-    setattr(owner, name, patched)
+    static = isinstance(inspect.getattr_static(owner, name), staticmethod)
+    setattr(owner, name, staticmethod(patched) if static else patched)
 
 
 def report_unsupported(module: str, missing: str) -> None:

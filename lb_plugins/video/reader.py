@@ -2,7 +2,8 @@
 
 import contextlib
 import re
-from collections.abc import Container, Iterator
+from collections.abc import Callable, Container, Iterator
+from functools import cached_property, partial
 from itertools import islice
 from pathlib import Path
 
@@ -11,6 +12,9 @@ import numpy as np
 
 from lb_plugins.errors import InputError
 from lb_plugins.video.clock import SHORTEST_HOLE_S, Stamped, Timed, on_clock, sample
+
+Pending = Callable[[], np.ndarray]
+"""Gives a decoded frame as a BGR picture, which costs more than decoding it."""
 
 _NO_TIMESTAMPS = {"h264", "hevc", "mjpeg", "m4v", "jpeg_pipe"}
 
@@ -38,21 +42,24 @@ class Video:
         width, height = self._unrotated
         self.size = (height, width) if self._quarter_turns % 2 else (width, height)
 
-    def frames(self, fps: float) -> Iterator[Timed[np.ndarray]]:
-        """BGR pictures, at most about `fps` a second. Damaged stretches are left out, as gaps."""
+    @cached_property
+    def length_s(self) -> float:
+        """What the header claims, or failing that what can be decoded."""
+        return self.expected_s or max(frame.end_s for frame in self.decoded())
+
+    def decoded(self) -> Iterator[Timed[Pending]]:
+        """Every frame, not yet converted. Damaged stretches are left out, as gaps."""
         with self._open() as container:
-            for time_s, end_s, frame in sample(
-                on_clock(_intact_frames(container), self._nominal_s, self._origin_s), fps
-            ):
-                yield Timed(time_s, end_s, self._picture(frame))
+            for time_s, end_s, frame in on_clock(_intact_frames(container), self._nominal_s, self._origin_s):
+                yield Timed(time_s, end_s, partial(self._picture, frame))
+
+    def frames(self, fps: float) -> Iterator[Timed[np.ndarray]]:
+        """BGR pictures, at most about `fps` a second."""
+        return (Timed(time_s, end_s, convert()) for time_s, end_s, convert in sample(self.decoded(), fps))
 
     def stills(self, count: int) -> Iterator[tuple[float, np.ndarray]]:
         """Up to `count` BGR pictures with their times, spread evenly from the first."""
-        length_s = self.expected_s
-        if not length_s:
-            with self._open() as container:
-                length_s = max(frame.end_s for frame in on_clock(_intact_frames(container), self._nominal_s))
-        return ((frame.time_s, frame.picture) for frame in islice(self.frames(count / length_s), count))
+        return ((frame.time_s, frame.picture) for frame in islice(self.frames(count / self.length_s), count))
 
     def numbered_frames(self, wanted: Container[int]) -> Iterator[tuple[int, np.ndarray]]:
         """BGR pictures by their count from 0, as labelling tools number them."""

@@ -11,7 +11,7 @@ from ultralytics.utils.torch_utils import get_flops
 from lb_plugins import InputError
 from lb_plugins.plugins.registry import installed
 
-MODELS = [name for name, offer in installed().offers["model file"].items() if "head" in YAML.load(offer.spec)]
+MODELS = [name for name, offer in installed().offers["model file"].items() if name.endswith(".yaml") and "head" in YAML.load(offer.spec)]
 FUSED = {
     "maca_net": 1_620_880, "maca_net_mgle": 2_733_264, "maca_net_cca": 1_826_748, "maca_net_csa": 1_822_716,
     "maca_net_mgle_cca": 1_553_584, "maca_net_mgle_csa": 1_549_552, "maca_net_cca_csa": 1_894_044,
@@ -152,10 +152,15 @@ def test_all_layers_mix_at_other_widths(depth, width, lively, tmp_path):
         ([-1, 1, "MGLE", [{"amp": False}]], "Row 1.*MGLE.*'amp'"),
         ([-1, 1, "MGLE", [{"gcb": False, "lrb": False}]], "at least one"),
         ([-1, 1, "WFU", []], "two inputs"),
+        ([-1, 1, "SCSA", [16]], "Row 1.*SCSA"),
+        ([[0, 0], 1, "WFU", []], "half as high"),
         ([-1, 1, "BiFormer", [256]], "between 1 and 49"),
         ([-1, 1, "DSConv", []], "output width"),
     ],
 )
 def test_a_mistaken_row_is_named(row, message):
     with pytest.raises(InputError, match=message):
-        DetectionModel({"nc": 1, "backbone": [[-1, 1, "Conv", [16]], row], "head": []}, verbose=False)
+        DetectionModel(
+            {"nc": 1, "backbone": [[-1, 1, "Conv", [16]], row], "head": [[[1], 1, "Detect", [1]]]},
+            verbose=False,
+        )

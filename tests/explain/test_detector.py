@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 import torch
 from PIL import Image
+from ultralytics.nn.tasks import DetectionModel
 
 from lb_plugins import InputError
 from lb_plugins.demo import WEIGHTS
@@ -44,6 +45,12 @@ def test_other_detectors_give_a_map(name, lively, image, tmp_path):
     tensor, _ = evidence.prepare(image, 96)
     ((_, heat),) = heat_maps(evidence, evidence.layers, tensor, 0, ["gradcam++"])
     assert heat.shape == (1, 64, 96) and heat.max() == pytest.approx(1, abs=0.01)
+
+
+def test_a_grayscale_detector_gets_one_channel(image, tmp_path):
+    torch.save({"model": DetectionModel("yolov8n.yaml", ch=1, verbose=False)}, tmp_path / "model.pt")
+    evidence = ClassEvidence(tmp_path / "model.pt", 0, None)
+    assert evidence(evidence.prepare(image, 96)[0]).shape == (1, 80)
 
 
 def test_pictures_of_one_name_do_not_overwrite_each_other(image, tmp_path):

@@ -4,6 +4,8 @@ import pytest
 import torch
 from ultralytics import YOLO
 
+from lb_plugins import InputError
+
 PLAIN_RUNTIMES = """
 import sys, numpy as np, onnxruntime, openvino, torch
 runtimes = {
@@ -40,6 +42,8 @@ def test_the_stock_commands_export_maca_net_with_its_scans_as_loops(command, tmp
     (tmp_path / "best.pt").write_bytes(WEIGHTS.read_bytes())
     command("yolo", "export", "model=best.pt", "format=onnx", "imgsz=256")
     assert len(onnx.load(tmp_path / "best.onnx").graph.node) < 2000
+    with pytest.raises(InputError, match="overflow"):
+        YOLO(tmp_path / "best.pt").export(format="onnx", quantize=16)
     (_, image), *_ = Video(pen_video).stills(1)
     ours, exported = (
         YOLO(tmp_path / f"best.{kind}")(image, imgsz=256, rect=False)[0] for kind in ("pt", "onnx")

@@ -70,17 +70,19 @@ def test_two_stages_from_a_stock_checkpoint_with_a_resume_between(stock, quick):
     assert old == pytest.approx(new / 10)
 
 
-def test_a_plain_freeze_spares_new_layers_also_after_load(stock, quick):
-    states = train(YOLO(OURS).load(stock), freeze=10, epochs=1, **quick)
+def test_a_plain_freeze_spares_new_layers_until_they_have_been_trained(stock, quick, tmp_path):
+    YOLO(OURS).load(stock).save(tmp_path / "start.pt")  # DDP workers get their model by pickle too.
+    model = YOLO(tmp_path / "start.pt")
+    states = train(model, freeze=10, epochs=1, **quick)
     assert [moved(states, name) for name in (OLD, NORM, NEW)] == [[False], [False], [True]]
+    assert moved(train(YOLO(model.trainer.last), freeze=10, epochs=1, **quick), NEW) == [False]
+    assert moved(train(YOLO(OURS), freeze=10, epochs=1, **quick), OLD) == [True]
 
 
 def test_a_stock_model_is_frozen_as_the_host_does_it(quick):
     model = YOLO("yolo11n.yaml")
     assert moved(train(model, freeze=10, epochs=1, **quick), OLD) == [False]
-    assert "freeze_epochs" not in vars(model.trainer.args) and not hasattr(
-        model.model, "pretrained_parameters"
-    )
+    assert "freeze_epochs" not in vars(model.trainer.args) and not hasattr(model.model, "held_parameters")
 
 
 def test_the_stock_command_takes_a_recipe_by_name(command, stock, quick):
@@ -107,3 +109,5 @@ def test_the_snake_model_takes_every_weight_of_yolov8n():
 def test_a_nonsense_stage_is_refused(quick):
     with pytest.raises(InputError, match="freeze_epochs must be"):
         YOLO(OURS).train(freeze=10, freeze_epochs=-1, **quick)
+    with pytest.raises(InputError, match="need the layers"):
+        YOLO(OURS).train(freeze_epochs=1, **quick)

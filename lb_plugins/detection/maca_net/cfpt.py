@@ -5,7 +5,7 @@ import torch.nn.functional as F
 from torch import Tensor, nn
 from ultralytics.nn.modules import Conv
 
-from lb_plugins.detection.layers import GELU, ChannelNorm, depthwise, gelu
+from lb_plugins.detection.layers import GELU, ChannelNorm, depthwise, gelu, require_halving
 
 FACTORS = (4, 2, 1)  # The sides of P3, P4 and P5, in P5 cells.
 HEADS = 4
@@ -14,7 +14,7 @@ HEADS = 4
 class CFPT(nn.Module):
     """Brings P3, P4 and P5 to one width, then lets them attend to each other by channel and by place."""
 
-    def __init__(self, widths: list[int], width: int, cca: bool = True, csa: bool = True) -> None:
+    def __init__(self, widths: list[int], width: int, *, cca: bool = True, csa: bool = True) -> None:
         super().__init__()
         if isinstance(widths, int) or len(widths) != len(FACTORS):
             raise ValueError("CFPT needs three inputs, finest first, each half the size of the one before")
@@ -22,6 +22,7 @@ class CFPT(nn.Module):
         self.blocks = nn.Sequential(*(kind(width) for kind, wanted in ((CCA, cca), (CSA, csa)) if wanted))
 
     def forward(self, levels: list[Tensor]) -> list[Tensor]:
+        require_halving("CFPT", levels)
         levels = [lateral(x) for lateral, x in zip(self.lateral, levels, strict=True)]
         return [x + y for x, y in zip(levels, self.blocks(levels), strict=True)]
 

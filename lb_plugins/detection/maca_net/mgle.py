@@ -8,7 +8,7 @@ from torch import Tensor, nn
 from ultralytics.nn.modules import Conv
 
 from lb_plugins.detection.layers import ChannelNorm, depthwise, gelu
-from lb_plugins.ops.selective_scan import selective_scan
+from lb_plugins.ops.selective_scan import initial_step_bias, selective_scan
 
 
 class MGLE(nn.Module):
@@ -18,7 +18,7 @@ class MGLE(nn.Module):
     """
 
     def __init__(
-        self, width: int, gcb: bool = True, lrb: bool = True, ampa: bool = True, gate: bool = False
+        self, width: int, *, gcb: bool = True, lrb: bool = True, ampa: bool = True, gate: bool = False
     ) -> None:
         super().__init__()
         if width % 8:
@@ -63,6 +63,7 @@ class SS2D(nn.Module):
     """VMamba's selective scan along rows, along columns, and both reversed; each has its own weights."""
 
     DIRECTIONS = 4
+    NEEDS_FLOAT32 = True
     NO_WEIGHT_DECAY = ("A_log", "D", "dt_bias")
 
     def __init__(self, width: int, states: int = 16) -> None:
@@ -70,8 +71,7 @@ class SS2D(nn.Module):
         k, rank = self.DIRECTIONS, math.ceil(width / 16)
         self.x_weight = nn.Parameter(torch.empty(k, width, rank + 2 * states).uniform_(-1, 1) / width**0.5)
         self.dt_weight = nn.Parameter(torch.empty(k, rank, width).uniform_(-1, 1) / rank**0.5)
-        step = torch.empty(k, width).uniform_(math.log(0.001), math.log(0.1)).exp()
-        self.dt_bias = nn.Parameter(step.expm1().log())
+        self.dt_bias = nn.Parameter(initial_step_bias(k, width))
         self.A_log = nn.Parameter(torch.arange(1.0, states + 1).log()[:, None].repeat(k, 1, width))
         self.D = nn.Parameter(torch.ones(k, width))
 

@@ -15,7 +15,7 @@ class SCSA(nn.Module):
 
     cues: Tensor
 
-    def __init__(self, width: int, overwrite: bool = False) -> None:
+    def __init__(self, width: int, *, overwrite: bool = False) -> None:
         super().__init__()
         self.overwrite = overwrite
         hidden = max(1, width // 16)

@@ -5,7 +5,7 @@ import torch.nn.functional as F
 from torch import Tensor, nn
 from ultralytics.nn.modules import Conv
 
-from lb_plugins.detection.layers import depthwise
+from lb_plugins.detection.layers import depthwise, require_halving
 from lb_plugins.ops.haar import dwt, idwt
 
 
@@ -52,6 +52,7 @@ class WFU(nn.Module):
         self.merge = nn.Sequential(nn.Conv2d(both, both, 1), nn.ReLU(), nn.Conv2d(both, 3 * fine, 1))
 
     def forward(self, inputs: list[Tensor]) -> Tensor:
+        require_halving("WFU", inputs)
         fine, coarse = inputs
         low, first, second, third = dwt(fine)
         share = self.balance.softmax(0)

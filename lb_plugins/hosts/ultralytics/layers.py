@@ -85,7 +85,9 @@ def _parse_model(original: Callable[..., Parsed], d: dict[str, Any], ch: int, ve
         for layer, row in zip(layers, rows, strict=True):
             tasks.LOGGER.info(f"{layer.i:>3}{layer.f!s:>16}{layer.np:>10}  {layer.type:<50}{row[3]}")
     saved = {source for layer in layers if layer.f != -1 for source in _inputs(layer.i, layer.f)}
-    return nn.Sequential(*layers), sorted(saved)
+    network: Any = nn.Sequential(*layers)
+    network.pretrained = []  # See `transfer.py`.
+    return network, sorted(saved)
 
 
 def _inputs(index: int, origin: int | list[int]) -> list[int]:

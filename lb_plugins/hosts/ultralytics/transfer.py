@@ -10,11 +10,10 @@ from types import ModuleType
 from typing import Any
 from weakref import WeakKeyDictionary
 
-from lb_plugins.errors import require_number
+from lb_plugins.errors import InputError, require_number
 from lb_plugins.hosts.patching import wrap
 
 OPTIONS = {"freeze_epochs": None, "thawed_lr_factor": None}
-_pretrained: WeakKeyDictionary[Any, set[str]] = WeakKeyDictionary()  # A model's parameters that were loaded.
 _stages: WeakKeyDictionary[Any, "Stages"] = WeakKeyDictionary()  # By trainer.
 
 
@@ -33,32 +32,39 @@ def _check_dict_alignment(original: Callable[..., Any], base: Any, custom: Any, 
 
 
 def _load(original: Callable[..., Any], self: Any, weights: Any, *args: Any, **kwargs: Any) -> Any:
+    """Until it is trained, a model with plugin layers lists its `pretrained` parameters. Others have all."""
     result = original(self, weights, *args, **kwargs)
-    source = (weights.get("ema") or weights["model"]) if isinstance(weights, dict) else weights
-    shapes = {name: parameter.shape for name, parameter in source.named_parameters()}
-    loaded = {name for name, parameter in self.named_parameters() if shapes.get(name) == parameter.shape}
-    _pretrained[self] = _pretrained.get(self, set()) | (loaded & _pretrained.get(source, loaded))
+    if hasattr(self.model, "pretrained"):
+        source = (weights.get("ema") or weights["model"]) if isinstance(weights, dict) else weights
+        shapes = {name: parameter.shape for name, parameter in source.named_parameters()}
+        loaded = {name for name, parameter in self.named_parameters() if shapes.get(name) == parameter.shape}
+        loaded.intersection_update(getattr(getattr(source, "model", None), "pretrained", shapes))
+        self.model.pretrained = sorted(loaded.union(self.model.pretrained))
     return result
 
 
 def _setup_model(original: Callable[..., Any], self: Any) -> Any:
     checkpoint = original(self)
-    model = getattr(self.model, "student_model", self.model)
-    tasks = sys.modules["ultralytics.nn.tasks"]
-    stock = all(
-        row[2].startswith(("nn.", "torchvision.")) or hasattr(tasks, row[2])
-        for part in ("backbone", "head")
-        for row in getattr(model, "yaml", {}).get(part, ())
-    )
-    if self.args.freeze and not (stock and OPTIONS.keys().isdisjoint(vars(self.args))):
-        names = _pretrained.get(model, ())
+    model, args = getattr(self.model, "student_model", self.model), self.args
+    pretrained = vars(getattr(model, "model", model)).pop("pretrained", None)
+    staged = any(getattr(args, name, None) is not None for name in OPTIONS)
+    if staged and args.freeze is None:
+        raise InputError("freeze_epochs and thawed_lr_factor need the layers to freeze, such as freeze=10.")
+    if staged or (args.freeze and pretrained is not None):
+        rows = args.freeze if isinstance(args.freeze, list) else range(args.freeze)
+        asked = [
+            name
+            for name, _ in model.named_parameters()
+            if name.startswith(tuple(f"model.{row}." for row in rows))
+        ]
+        held = asked if pretrained is None else sorted(set(asked).intersection(pretrained))
         if checkpoint and self.resume:
             saved = checkpoint.get("ema")
-            names = getattr(getattr(saved, "student_model", saved), "pretrained_parameters", names)
-        model.pretrained_parameters = sorted(names)  # Goes into checkpoints, for a resume.
-        _stages[self] = Stages(self.args, model)
+            held = getattr(getattr(saved, "student_model", saved), "held_parameters", held)
+        model.held_parameters = held  # Goes into checkpoints, for a resume.
+        _stages[self] = Stages(args, model, len(set(asked) - set(held)))
         self.add_callback("on_train_epoch_start", _stages[self].start_epoch)
-        self.args.freeze = None  # Until the host is past its own freezing, which DDP could never undo.
+        args.freeze = None  # Until the host is past its own freezing, which DDP could never undo.
     return checkpoint
 
 
@@ -73,22 +79,20 @@ def _build_optimizer(original: Callable[..., Any], self: Any, *args: Any, **kwar
 class Stages:
     """Holds the pretrained parameters of the `freeze` layers still, then lets them learn more slowly."""
 
-    def __init__(self, args: Any, model: Any) -> None:
+    def __init__(self, args: Any, model: Any, spared: int) -> None:
         self.freeze = args.freeze
         epochs, factor = (getattr(args, name, None) for name in OPTIONS)
         self._epochs = math.inf if epochs is None else require_number("freeze_epochs", epochs, 0, 10**6, True)
         self._factor = 1 if factor is None else require_number("thawed_lr_factor", factor, 0, 1)
-        rows = self.freeze if isinstance(self.freeze, list) else range(self.freeze)
-        layers, pretrained = tuple(f"model.{row}." for row in rows), set(model.pretrained_parameters)
-        asked = {name: p for name, p in model.named_parameters() if name.startswith(layers)}
-        self._held = {name: p for name, p in asked.items() if name in pretrained and ".dfl" not in name}
+        self._held = {name: model.get_parameter(name) for name in model.held_parameters if ".dfl" not in name}
         # The host keeps the statistics of a BatchNorm still if its name is listed.
         self._modules = {name.removesuffix(".weight") for name in self._held}
-        sys.modules["ultralytics.utils"].LOGGER.info(
-            f"freeze: holding {len(self._held)} pretrained tensors"
-            + ("" if epochs is None else f" for {epochs} epochs")
-            + f". {len(asked) - len(self._held)} in those layers got no pretrained weights, and will train."
-        )
+        if self.freeze:
+            sys.modules["ultralytics.utils"].LOGGER.info(
+                f"freeze: holding {len(self._held)} pretrained tensors"
+                + ("" if epochs is None else f" for {epochs} epochs")
+                + f". {spared} in those layers got no pretrained weights, and will train."
+            )
 
     def slow_down(self, optimizer: Any) -> None:
         held = set(self._held.values())
@@ -98,7 +102,7 @@ class Stages:
                 optimizer.add_param_group(group | {"params": slow, "lr": group["lr"] * self._factor})
 
     def start_epoch(self, trainer: Any) -> None:
-        frozen = trainer.epoch < self._epochs
+        frozen = bool(self.freeze) and trainer.epoch < self._epochs
         for parameter in self._held.values():
             parameter.requires_grad_(not frozen)
         others = [name for name in trainer.freeze_layer_names if name not in self._modules]

@@ -1,5 +1,7 @@
 """The definition of the selective scan, one step at a time."""
 
+import math
+
 import torch
 import torch.nn.functional as F
 from torch import Tensor
@@ -36,6 +38,11 @@ def selective_scan_reference(
         h = torch.exp(delta_t[:, :, None] * A) * h + (delta_t * u_t)[:, :, None] * B_t[..., None]
         outputs.append((h * C_t[..., None]).sum(2) + D * u_t)
     return sum_directions(torch.stack(outputs, 2), order)
+
+
+def initial_step_bias(*shape: int) -> Tensor:
+    """Mamba's start for `dt_bias`: step sizes that are log-uniform from 0.001 to 0.1."""
+    return torch.empty(shape).uniform_(math.log(0.001), math.log(0.1)).exp().expm1().log()
 
 
 def in_scan_order(

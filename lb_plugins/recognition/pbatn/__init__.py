@@ -1,0 +1,1 @@
+"""PBATn, the pangolin breeding attention and transfer network."""
