@@ -14,10 +14,11 @@ import polars as pl
 CONFIGS = ["tsn_config.py", "pbatn_config.py", "st_mamba_config.py"]
 EPOCHS = 10
 SMALL = [
-    *"frame_size=64 clip_length=4 batch_size=8 clips_per_update=8 model.balance=True".split(),
+    *("frame_size=64", "clip_length=4", "batch_size=8", "clips_per_update=8", "model.balance=True"),
     *(f"optim_wrapper.optimizer.{x}" for x in ["_delete_=True", "type=AdamW", "lr=2e-4", "fused=True"]),
     *(f"param_scheduler.{x}" for x in ["_delete_=True", "type=CosineAnnealingLR"]),
-    *f"train_cfg.max_epochs={EPOCHS} train_cfg.val_interval=2 default_hooks.checkpoint.interval={EPOCHS}".split(),
+    *(f"train_cfg.max_epochs={EPOCHS}", "train_cfg.val_interval=2"),
+    f"default_hooks.checkpoint.interval={EPOCHS}",
 ]
 
 

@@ -1,6 +1,6 @@
 """Recognizers against their peers on the CPU at 224².
 
-`recognizers.py predict` and `train` compare them. `memory` gives the peak of a step of each config as shipped.
+`recognizers.py predict` and `train` compare them. `memory` gives the peak of a step of each shipped config.
 """
 
 import resource
@@ -39,7 +39,9 @@ def predict() -> None:
             x = torch.randn(frames, 3, 224, 224)
             for name in pair:
                 build(name).eval()
-            peer, ours = side_by_side({name: partial(build(name), x) for name in pair}, 5 + 20 // frames).values()
+            peer, ours = side_by_side(
+                {name: partial(build(name), x) for name in pair}, 5 + 20 // frames
+            ).values()
             print(
                 f"{frames} frame(s), {threads} thread(s): {pair[0]} {1000 * peer:.0f} ms, "
                 f"{pair[1]} {1000 * ours:.0f} ms, {ours / peer:.2f}×"
@@ -82,7 +84,9 @@ def _shipped_step(name: str) -> float:
 def memory() -> None:
     for name in CONFIGS:
         with ProcessPoolExecutor(1, get_context("spawn")) as process:
-            print(f"{name}: {process.submit(_shipped_step, f'{name}_config.py').result():.2f} GiB", flush=True)
+            print(
+                f"{name}: {process.submit(_shipped_step, f'{name}_config.py').result():.2f} GiB", flush=True
+            )
 
 
 if __name__ == "__main__":

@@ -1,4 +1,4 @@
-# S_T_Mamba: 29,002,405 parameters at 5 classes. AdamW and the step of 100 epochs are our reading of the paper.
+# S_T_Mamba: 29,002,405 parameters at 5 classes. AdamW and the 100-epoch step are our reading of the paper.
 _base_ = ["_base_/clips.py"]
 
 clip_length = 20

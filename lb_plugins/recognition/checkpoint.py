@@ -53,5 +53,11 @@ def load_network(path: Path) -> ClipNetwork:
     except Exception as error:
         raise InputError(f"{path} cannot be read ({describe(error)}). {advice}") from error
     network = ClipNetwork(spec)
-    network.load_state_dict({name.removeprefix("network."): value for name, value in weights.items()})
+    try:
+        network.load_state_dict({name.removeprefix("network."): value for name, value in weights.items()})
+    except RuntimeError as error:
+        raise InputError(
+            f"{path} does not fit the installed {spec.backbone['type']} and {spec.head['type']}. "
+            "Use the versions of the plugins that trained it."
+        ) from error
     return network.eval()

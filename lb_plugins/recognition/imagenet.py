@@ -9,8 +9,11 @@ from torch import Tensor, nn
 from lb_plugins.errors import InputError, describe
 
 
-def load_imagenet(network: nn.Module, source: str) -> None:
-    """Load the tensors whose names and shapes match, from a file or from the timm model of that name."""
+def load_imagenet(network: nn.Module, source: str, whole: bool = False) -> None:
+    """Load the tensors whose names and shapes match, from a file or from the timm model of that name.
+
+    With `whole`, that must be all of the network's parameters.
+    """
     try:
         is_file = Path(source).is_file()
         weights = (
@@ -18,13 +21,16 @@ def load_imagenet(network: nn.Module, source: str) -> None:
         )
     except Exception as error:
         raise InputError(
-            f"The ImageNet weights {source} could not be read or downloaded ({describe(error)}). Give a file, "
-            "or train without them: --cfg-options model.backbone.pretrained=None"
+            f"The ImageNet weights {source} could not be read or downloaded ({describe(error)}). "
+            "Give a file, or train without them: --cfg-options model.backbone.pretrained=None"
         ) from error
     own = network.state_dict()
     matching = {name: x for name, x in weights.items() if name in own and own[name].shape == x.shape}
-    if not matching:
-        raise InputError(f"{source} has no weights that fit this backbone.")
+    if not matching or (whole and dict(network.named_parameters()).keys() - matching.keys()):
+        raise InputError(
+            f"The weights {source} do not fit this backbone. "
+            "Set model.backbone.pretrained to its own, or to None."
+        )
     network.load_state_dict(matching, strict=False)
 
 
@@ -43,7 +49,7 @@ class TimmBackbone(nn.Module):
 
     def init_weights(self) -> None:
         if self.pretrained:
-            load_imagenet(self.network, self.pretrained)
+            load_imagenet(self.network, self.pretrained, whole=True)
 
     def forward(self, x: Tensor) -> Tensor:
         return self.network(x)[..., None, None]

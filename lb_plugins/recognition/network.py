@@ -1,11 +1,13 @@
 """A whole recognizer, and the description of it that its checkpoints carry."""
 
+import inspect
 from dataclasses import dataclass
 from typing import Any
 
 import torch
 from torch import Tensor, nn
 
+from lb_plugins.errors import InputError
 from lb_plugins.plugins.registry import installed
 
 MEAN, DEVIATION = (123.675, 116.28, 103.53), (58.395, 57.12, 57.375)  # ImageNet's, in RGB.
@@ -47,9 +49,13 @@ class ClipNetwork(nn.Module):
         for name, values in ("mean", MEAN), ("deviation", DEVIATION):
             self.register_buffer(name, torch.tensor(values).view(3, 1, 1), persistent=False)
 
+    def normalized(self, frames: Tensor) -> Tensor:
+        """What the backbone takes."""
+        return (frames - self.mean) / self.deviation
+
     def features(self, frames: Tensor) -> Tensor:
         """(frames, width), from (frames, 3, h, w)."""
-        return self.backbone((frames - self.mean) / self.deviation).mean((2, 3))
+        return self.backbone(self.normalized(frames)).mean((2, 3))
 
     def forward(self, clips: Tensor) -> Tensor:
         if clips.shape[1] != self.spec.clip_length:
@@ -61,4 +67,9 @@ class ClipNetwork(nn.Module):
 
 def _build(part: dict[str, Any], *arguments: int) -> Any:
     options = dict(part)
-    return installed().find("recognizer part", options.pop("type")).load()(*arguments, **options)
+    build = installed().find("recognizer part", options.pop("type")).load()
+    try:
+        inspect.signature(build).bind(*arguments, **options)
+    except TypeError as error:
+        raise InputError(f"The settings of {part['type']} do not fit it: {error}.") from error
+    return build(*arguments, **options)

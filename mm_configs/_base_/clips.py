@@ -1,5 +1,5 @@
-# What all recognizer configs share. Each of the first settings is changed here, in a config that builds on this
-# one, or by `--cfg-options frame_size=112`; lb-plugins carries it to the model, the loaders and the pipelines.
+# What all recognizer configs share. Each of the first settings is changed here, in a config that builds on
+# this one, or by `--cfg-options frame_size=112`; lb-plugins carries it to the model, loaders and pipelines.
 data_root = "data/clips"
 frame_size = 224
 clip_length = 8  # Frames that the network sees.
@@ -40,5 +40,6 @@ default_hooks = {
     },
     "clips": {"type": "ClipHook"},
 }
+visualizer = {"type": "ActionVisualizer", "vis_backends": [{"type": "LocalVisBackend"}]}
 auto_scale_lr = {"enable": False}
 load_from, resume = None, False

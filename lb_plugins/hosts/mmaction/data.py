@@ -9,6 +9,7 @@ from mmengine.dataset import BaseDataset
 
 from lb_plugins.errors import InputError
 from lb_plugins.formats.clip_lists import read_classes, read_clips
+from lb_plugins.hosts.mmaction.configs import CLIP_SETTINGS
 from lb_plugins.recognition.clips import SAMPLINGS, cut, letterbox, pictures_at, sample_times
 from lb_plugins.recognition.network import ClipSpec
 from lb_plugins.video.reader import Video
@@ -18,23 +19,25 @@ class ClipDataset(BaseDataset):
     """The clips that `ann_file` in `data_root` lists."""
 
     def __init__(self, data_root: str, ann_file: str, pipeline: list[Any], **options: Any) -> None:
-        self._clips = read_clips(Path(data_root), ann_file)
-        metainfo = {"classes": read_classes(Path(data_root))}
+        self.folder = Path(data_root)
+        self.clips = read_clips(self.folder, ann_file)
+        metainfo = {"classes": read_classes(self.folder)}
         super().__init__(metainfo=metainfo, pipeline=pipeline, serialize_data=False, **options)
 
     def load_data_list(self) -> list[dict[str, Any]]:
-        return [{"filename": str(path), "behavior": name} for path, name in self._clips]
+        return [{"filename": str(path), "behavior": name} for path, name in self.clips]
 
     def follow(self, spec: ClipSpec) -> None:
         """Give clips and class numbers as that network has them, whatever the order of `classes.txt`."""
-        if unknown := sorted({name for _, name in self._clips} - set(spec.classes)):
+        if unknown := sorted({name for _, name in self.clips} - set(spec.classes)):
             raise InputError(
                 f"The network knows {', '.join(spec.classes)}, and not the class {unknown[0]!r}."
             )
         self._metainfo["classes"] = spec.classes
         for step in self.pipeline.transforms:
             if isinstance(step, ReadClip):
-                vars(step).update(sampling_of(spec))
+                for name, value in sampling_of(spec).items():
+                    setattr(step, name, value)
 
     def get_data_info(self, idx: int) -> dict[str, Any]:
         info = super().get_data_info(idx)
@@ -43,11 +46,11 @@ class ClipDataset(BaseDataset):
 
 def sampling_of(spec: ClipSpec) -> dict[str, Any]:
     """The arguments of `ReadClip` that a network fixes."""
-    return {"frame_size": spec.frame_size, "clip_length": spec.clip_length, "clip_seconds": spec.clip_seconds}
+    return {name: getattr(spec, name) for name in CLIP_SETTINGS}
 
 
 class ReadClip(BaseTransform):
-    """Decodes a clip's frames, letterboxed. With `zoom`, all get one random crop, up to that share smaller."""
+    """A clip's frames, letterboxed. With `zoom`, they share a random crop, up to that much smaller."""
 
     def __init__(
         self,
@@ -66,6 +69,8 @@ class ReadClip(BaseTransform):
         if "array" in results:  # RGB frames from MMAction2's inferencer, with no times.
             chosen = sample_times(len(results["array"]), self.clip_length, None, self.sampling).astype(int)
             pictures = [results["array"][index][..., ::-1] for index in chosen]
+        elif "filename" not in results:
+            raise InputError("ReadClip takes a video file or an array of frames, not a folder of pictures.")
         else:
             video = Video(Path(results["filename"]))
             times = sample_times(video.length_s, self.clip_length, self.clip_seconds, self.sampling)

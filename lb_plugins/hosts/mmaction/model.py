@@ -14,9 +14,9 @@ from mmengine.model import BaseModel, is_model_wrapper
 from torch import Tensor
 
 from lb_plugins.errors import InputError
-from lb_plugins.formats.clip_lists import CLASSES, read_classes, read_clips, read_subject
-from lb_plugins.hosts.mmaction.configs import parts
-from lb_plugins.hosts.mmaction.data import sampling_of
+from lb_plugins.formats.clip_lists import CLASSES, read_classes, read_subject
+from lb_plugins.hosts.mmaction.configs import override
+from lb_plugins.hosts.mmaction.data import ClipDataset, sampling_of
 from lb_plugins.recognition.checkpoint import SPEC_KEY
 from lb_plugins.recognition.network import ClipNetwork, ClipSpec
 from lb_plugins.video.reader import Video
@@ -53,14 +53,18 @@ class ClipRecognizer(BaseModel):
         self.network = ClipNetwork(
             ClipSpec(classes, frame_size, clip_length, clip_seconds, None, backbone, head)
         )
+        if pretrained and not hasattr(self.network.backbone, "init_weights"):
+            raise InputError(
+                f"{backbone['type']} takes no pretrained weights. To start from a checkpoint, set load_from."
+            )
         self.network.backbone.pretrained = pretrained
-        self.data_root, self.balance, self.in_training = folder, balance, False
+        self.balance, self.in_training = balance, False
         self.class_weights = torch.ones(len(classes))
         self._cfg: Any = None
 
-    def start_training(self) -> None:
+    def start_training(self, dataset: ClipDataset) -> None:
         """Note what the training clips are like."""
-        clips, spec = read_clips(self.data_root, "train.txt"), self.network.spec
+        clips, spec = dataset.clips, self.network.spec
         lengths = (Video(path).length_s for path, _ in clips[:: len(clips) // MEASURED_CLIPS + 1])
         typical_s = round(statistics.median_low(lengths), 3)
         if spec.clip_seconds and spec.clip_seconds > 1.05 * typical_s:
@@ -68,7 +72,8 @@ class ClipRecognizer(BaseModel):
                 f"clip_seconds is {spec.clip_seconds}, but the training clips last {typical_s} s."
             )
         seconds = spec.clip_seconds or typical_s
-        self.network.spec = replace(spec, clip_seconds=seconds, subject=read_subject(self.data_root))
+        self.network.spec = replace(spec, clip_seconds=seconds, subject=read_subject(dataset.folder))
+        dataset.follow(self.network.spec)
         if self.balance:
             counts = Counter(name for _, name in clips)
             self.class_weights = (
@@ -107,9 +112,8 @@ class ClipRecognizer(BaseModel):
     @cfg.setter
     def cfg(self, config: Any) -> None:
         self._cfg = config
-        for part in parts(dict(config.items()) if config else {}):
-            if part.get("type") == "ReadClip":
-                part.update(sampling_of(self.network.spec))
+        if config:
+            override(config, sampling_of(self.network.spec))
 
 
 class ClipHook(Hook):
@@ -117,7 +121,7 @@ class ClipHook(Hook):
 
     def before_run(self, runner: Any) -> None:
         if runner._train_loop is not None and not isinstance(runner._train_loop, dict):  # It has been built.
-            _model(runner).start_training()
+            _model(runner).start_training(runner.train_dataloader.dataset)
 
     def after_load_checkpoint(self, runner: Any, checkpoint: dict[str, Any]) -> None:
         saved, own = checkpoint.get("state_dict", checkpoint).get(SPEC_KEY), _model(runner)
@@ -130,9 +134,6 @@ class ClipHook(Hook):
                         f"Cannot resume: the checkpoint has {name}={saved[name]}, and this run {value}. "
                         "Give the options and data of the first run."
                     )
-
-    def before_train(self, runner: Any) -> None:
-        runner.train_dataloader.dataset.follow(_model(runner).network.spec)
 
     def before_val(self, runner: Any) -> None:
         _follow(runner, runner.val_loop, Path(runner.work_dir, "val_metrics"))

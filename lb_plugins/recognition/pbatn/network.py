@@ -9,6 +9,7 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
+from lb_plugins.errors import InputError
 from lb_plugins.recognition.imagenet import load_imagenet
 
 SHIFTS = ("both", "causal", None)
@@ -27,7 +28,7 @@ class PBATn(nn.Module):
     ) -> None:
         super().__init__()
         if shift not in SHIFTS:
-            raise ValueError(f"PBATn's shift is one of {SHIFTS}, not {shift!r}")
+            raise InputError(f"PBATn's shift is both, causal or None, not {shift!r}.")
         self.clip_length, self.shift, self.pretrained = clip_length, shift, pretrained
         self.frames_are_independent = shift is None
         self.conv1, self.bn1 = nn.Conv2d(3, 64, 7, 2, 3, bias=False), _norm(64)
