@@ -25,6 +25,7 @@ def test_the_wheel_works_without_the_checkout(command, tmp_path):
     with zipfile.ZipFile(wheel) as archive:
         archive.extractall(tmp_path / "site")
     assert (tmp_path / "site" / "lb_plugins.pth").is_file()
+    assert (tmp_path / "site" / "lb_plugins" / "mm_configs" / "_base_" / "clips.py").is_file()
     paths = command("python", "-c", CODE, PYTHONPATH=tmp_path / "site").stdout.splitlines()
     wanted = 1 + len(installed().offers["model file"])
     assert sum(Path(path).is_relative_to(tmp_path / "site") for path in paths) == wanted

@@ -12,7 +12,16 @@ def lb_trackers(): return {"mine": "nowhere:Tracker"}
 
 def test_lists_plugins_without_importing_anything_heavy(command, add_plugin):
     result = command("lb", "plugins", PYTHONPATH=add_plugin("good", GOOD), PYTHONPROFILEIMPORTTIME=1)
-    for name in ("MGLE", "maca_net.yaml", "herdsort", "MyHead", "my_reid", "mine"):
+    for name in (
+        "MGLE",
+        "maca_net.yaml",
+        "herdsort",
+        "PBATn",
+        "st_mamba_config.py",
+        "MyHead",
+        "my_reid",
+        "mine",
+    ):
         assert name in result.stdout
     imported = {line.split("|")[-1].strip() for line in result.stderr.splitlines()}
     assert "pluggy" in imported
