@@ -10,11 +10,11 @@ import torch
 from torch import Tensor, nn
 
 from lb_plugins.colors import behavior_colors
+from lb_plugins.detection.detector import find_device
 from lb_plugins.errors import InputError, require_number
 from lb_plugins.explain.heat import heat_maps, overlay, require_methods, save
 from lb_plugins.recognition.checkpoint import load_network
 from lb_plugins.recognition.clips import letterbox, pictures_at, sample_times
-from lb_plugins.recognition.device import choose_device
 from lb_plugins.recognition.imagenet import TimmBackbone
 from lb_plugins.recognition.network import ClipNetwork, ClipSpec
 from lb_plugins.runs.writer import require_empty
@@ -41,7 +41,7 @@ def explain_recognizer(
     require_number("frames", windows, 1, 10_000, whole=True)
     require_empty(out)
     video, network = Video(source), load_network(checkpoint)
-    spec, evidence = network.spec, ClipEvidence(network).to(choose_device(device))
+    spec, evidence = network.spec, ClipEvidence(network).to(find_device(device))
     if unknown := [name for name in classes or () if name not in spec.classes]:
         known = ", ".join(spec.classes)
         raise InputError(f"{checkpoint} has no class {unknown[0]!r}. Its classes are: {known}.")
