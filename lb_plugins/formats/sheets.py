@@ -3,6 +3,7 @@
 import csv
 import io
 import re
+import unicodedata
 import warnings
 from collections.abc import Mapping, Sequence
 from datetime import datetime, time, timedelta
@@ -38,8 +39,8 @@ class Sheet(NamedTuple):
 
 
 def plain(name: str) -> str:
-    """What is left of a name when letter case and the spacing of its words are ignored."""
-    return " ".join(re.split(r"[\s_]+", name.casefold())).strip()
+    """What is left of a name when letter case, spacing and the encoding of accents are ignored."""
+    return " ".join(re.split(r"[\s_]+", unicodedata.normalize("NFKC", name).casefold())).strip()
 
 
 def read_text(path: Path) -> str:
