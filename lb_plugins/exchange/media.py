@@ -23,7 +23,7 @@ class Part(NamedTuple):
     last_s: float
     shift_s: float
     overtaken_s: float = math.inf
-    """From here on the next file shows the same time, which must count once."""
+    """From here on the run has its time from the next file."""
 
 
 def file_name(path: str) -> str:
@@ -74,11 +74,16 @@ def lay_out(player: Player, sources: Sequence[Source], end_s: float) -> list[Par
         start_s = end_s + first_s - player.start_s if source["start_s"] is None else source["start_s"]
         parts.append(Part(first_s, first_s + seconds, start_s - first_s))
         first_s += seconds
-    for index, later in pairwise(
-        sorted(range(len(parts)), key=lambda own: parts[own].first_s + parts[own].shift_s)
-    ):
-        overtaken_s = parts[later].first_s + parts[later].shift_s - parts[index].shift_s
-        parts[index] = parts[index]._replace(overtaken_s=overtaken_s)
+    order = sorted(range(len(parts)), key=lambda own: parts[own].first_s + parts[own].shift_s)
+    for index, following in pairwise(order):  # Shared time counts once, from the file that the run used.
+        early, late = parts[index], parts[following]
+        used_s = min(
+            early.last_s + early.shift_s,
+            (sources[index]["start_s"] or 0) + (sources[index]["decoded_s"] or 0),
+        )
+        handover_s = max(used_s, late.first_s + late.shift_s)
+        parts[index] = early._replace(overtaken_s=handover_s - early.shift_s)
+        parts[following] = late._replace(first_s=handover_s - late.shift_s)
     return parts
 
 

@@ -139,6 +139,7 @@ def write_project(
             channel: observation | {"events": _events(bouts.filter(channel=channel))} for channel in behaviors
         },
         "behavioral_categories": [],
+        "behavioral_categories_config": {},
         "independent_variables": {},
         "coding_map": {},
         "behaviors_coding_map": [],

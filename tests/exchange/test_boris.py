@@ -93,6 +93,7 @@ def test_time_in_two_files_counts_once(make_run, compare):
         [(1, "lying", 0, 20), (1, "feeding", 20, 30), (1, "lying", 30, 55)], [FILES[0], ("b.mp4", 25, 30)]
     )
     assert compare(project(one=observation()), run, "p.boris").confusion.tolist() == [[45, 0], [0, 10]]
+    assert agree(run, export(run, "boris")[0].path).confusion.tolist() == [[45, 0], [0, 10]]
 
 
 @pytest.mark.parametrize(

@@ -10,6 +10,7 @@ from openpyxl import load_workbook
 
 from lb_plugins.errors import InputError
 from lb_plugins.exchange import frames as numbering
+from lb_plugins.exchange.agreement import Options, agree
 from lb_plugins.exchange.export import export
 from lb_plugins.formats import xlsx
 
@@ -141,3 +142,14 @@ def test_nothing_is_overwritten_by_surprise(walking, run, tmp_path, command):
     with pytest.raises(InputError, match="has no tracks"):
         export(run, "mot", tmp_path)
     assert [path.name for path in tmp_path.iterdir()] == ["a.boris"]
+
+
+def test_an_analyzed_run_goes_out_whole(pen_run, tmp_path):
+    result = agree(pen_run, export(pen_run, "boris", tmp_path)[0].path, Options(["detector"]))
+    both = result.budgets.join(pen_run.budget.filter(channel="detector"), on=["animal", "behavior"])
+    assert result.summary["kappa"] == 1
+    assert both["observer"].to_list() == pytest.approx(both["seconds"].to_list(), abs=0.01)
+    tracks = pen_run.tracks.sort("time_s", "animal").collect()
+    written = rows(export(pen_run, "mot", tmp_path, analyzed_only=True)[0].path)
+    expected = tracks.select(pl.col("time_s") * 5 + 1, "animal", "x1", "y1").to_numpy()
+    assert written[:, :4] == pytest.approx(expected, abs=0.001)
