@@ -1,16 +1,21 @@
-"""Livestock behavior from video. `analyze` loads on first use."""
+"""Livestock behavior from video. `analyze` and `revise` load on first use."""
 
 from importlib import import_module
 from typing import TYPE_CHECKING
 
 __version__ = "0.1.0"
-__all__ = ["InputError", "analyze"]
+__all__ = ["InputError", "analyze", "revise"]
 
 if TYPE_CHECKING:
     from lb_plugins.analysis.pipeline import analyze
+    from lb_plugins.analysis.revise import revise
     from lb_plugins.errors import InputError
 
-_HOMES = {"analyze": "lb_plugins.analysis.pipeline", "InputError": "lb_plugins.errors"}
+_HOMES = {
+    "analyze": "lb_plugins.analysis.pipeline",
+    "revise": "lb_plugins.analysis.revise",
+    "InputError": "lb_plugins.errors",
+}
 
 
 def __getattr__(name: str) -> object:

@@ -1,48 +1,59 @@
-"""video → detect → track → behavior → run folder."""
+"""recording → detect → track → recognize → results, in a run folder that can be resumed."""
 
 import logging
+import math
 import os
-from collections.abc import Sequence
-from dataclasses import asdict
+from collections.abc import Callable, Sequence
+from dataclasses import asdict, dataclass
+from datetime import datetime
 from pathlib import Path
+from typing import Any
 
-import polars as pl
-
+from lb_plugins import __version__
 from lb_plugins.analysis.annotate import write_annotated_video
-from lb_plugins.analysis.provenance import describe_model, describe_source, versions
-from lb_plugins.analysis.quality import warnings
-from lb_plugins.analysis.reidentification import load_encoder, name_animals
-from lb_plugins.analysis.settings import Settings
+from lb_plugins.analysis.doubt_pictures import doubt_pictures
+from lb_plugins.analysis.following import follow_animals
+from lb_plugins.analysis.journal import Journal
+from lb_plugins.analysis.models import Models
+from lb_plugins.analysis.provenance import describe_sources, fingerprint, sha256, versions
+from lb_plugins.analysis.results import Observed, write_results
+from lb_plugins.analysis.settings import Progress, Settings, When, parsed, part_of
 from lb_plugins.analysis.trackers import create_tracker
-from lb_plugins.analysis.watch import Progress, Watch
-from lb_plugins.boxes import EDGES
-from lb_plugins.detection.detector import Detector
+from lb_plugins.analysis.watch import watch
 from lb_plugins.errors import InputError
-from lb_plugins.ethogram.behavior import UNOBSERVED, label_frames
-from lb_plugins.ethogram.bouts import add_unobserved, find_bouts
-from lb_plugins.ethogram.budget import time_budget
-from lb_plugins.report.page import write_report
-from lb_plugins.runs.folder import Run
-from lb_plugins.runs.tables import SCHEMAS
-from lb_plugins.runs.writer import RunWriter, require_empty
-from lb_plugins.tracking.hindsight import Window, follow
-from lb_plugins.tracking.identity import IdentityLedger
-from lb_plugins.video.reader import Video
+from lb_plugins.ethogram.behavior import recorded_stretches
+from lb_plugins.formats.corrections import Corrections
+from lb_plugins.formats.pen import Pen, read_pen
+from lb_plugins.runs.folder import INFO, STILL, UNFINISHED, VIDEO, Run
+from lb_plugins.runs.tables import ACTIONS, DETECTIONS, FRAMES, PICTURES
+from lb_plugins.runs.writer import fresh, note_request, publish, require_same_run, store, writing
+from lb_plugins.times import Clock, date_time, time_zone
+from lb_plugins.tracking.protocol import Tracker
+from lb_plugins.video.pictures import as_jpeg
+from lb_plugins.video.placing import place
+from lb_plugins.video.recording import Recording
+from lb_plugins.video.sources import find_videos
 
 AnyPath = str | os.PathLike[str]
-CHANNEL = "detector"
 
 
 def analyze(
     sources: AnyPath | Sequence[AnyPath],
     *,
-    model: AnyPath,
     out: AnyPath,
+    model: AnyPath | None = None,
     animals: int | None = None,
     fps: float = 5,
+    pen: AnyPath | None = None,
+    start: str | datetime | None = None,
+    timezone: str | None = None,
+    from_: When | None = None,
+    to: When | None = None,
     tracker: str = "herdsort",
     reid: AnyPath | None = None,
     gallery: AnyPath | None = None,
+    recognizer: AnyPath | None = None,
+    recognize: str | None = None,
     classes: str | Sequence[str] | None = None,
     smooth: float = 2,
     device: str | None = None,
@@ -50,17 +61,24 @@ def analyze(
     video: bool = False,
     progress: Progress = lambda stage, done_s, total_s: None,
 ) -> Run:
-    """Find who did what, when, and write it to the new folder `out`.
+    """Find who did what, when, and write it to the folder `out`. The same call resumes an unfinished run.
 
     Args:
-        sources: One video file.
+        sources: One camera's video files, folders or patterns.
+        out: The run folder: new, empty, or from the same call.
         model: Trained Ultralytics weights whose classes are behaviors.
-        out: The run folder, which must be new or empty.
         animals: How many the pen holds. Estimated when left out.
         fps: Frames to analyze per second of video.
+        pen: A pen file, with the outline, zones, floor, names and rules.
+        start: The date and time of the first frame. By default, what the file's name says.
+        timezone: Of the recorder's clock, such as "Europe/Berlin" or "UTC+1".
+        from_: Where to begin: time since the first frame, or a date and time.
+        to: Where to stop.
         tracker: A name from `lb plugins`, or one of BoxMOT's.
         reid: ReID weights, to tell animals apart by their looks.
         gallery: A folder of example pictures per named animal. Needs `reid`.
+        recognizer: A checkpoint of a clip recognizer, whose classes become a channel of their own.
+        recognize: "animals" or "view". By default, what the recognizer was trained on.
         classes: The model's classes that are animals, as a list or separated by commas. All by default.
         smooth: In seconds. An interruption of a bout that lasts under half of this is absorbed.
         device: As Ultralytics takes it, such as "cpu" or "0".
@@ -71,77 +89,141 @@ def analyze(
     Raises:
         InputError: With the file or option at fault, and the cause.
     """
-    paths = [sources] if isinstance(sources, str | os.PathLike) else list(sources)
-    if len(paths) != 1:
-        raise InputError(f"Give one video file per run, not {len(paths)}.")
     names = [name.strip() for name in classes.split(",")] if isinstance(classes, str) else classes
-    settings = Settings(animals, fps, tracker, list(names) if names else None, smooth, device, imgsz)
-    source, weights, folder = (Path(path).expanduser() for path in (paths[0], model, out))
-    require_empty(folder)
-    recording = Video(source)
-    follower = create_tracker(tracker, settings.animals, {}, appearance=bool(reid))
-    with RunWriter(folder) as writer:
-        detector = Detector(weights, settings.classes, settings.device, settings.image_size)
-        behaviors = list(dict.fromkeys(detector.names.values()))
-        if UNOBSERVED in behaviors:
-            raise InputError(f"{model} has a class named {UNOBSERVED!r}, which is reserved. Rename it.")
-        encoder = load_encoder(Path(reid).expanduser(), detector.device) if reid else None
-        named = name_animals(follower, encoder, Path(gallery).expanduser()) if gallery else {}
-        watch, ledger, parts = Watch(recording, detector, encoder), IdentityLedger(named), []
-        for window in follow(watch.moments(settings.fps, progress), follower, ledger):
-            tracks, bouts = _label(window, detector.names, settings.smooth_s)
-            writer.add_tracks(tracks)
-            parts.append(bouts)
+    settings = Settings(
+        animals, fps, tracker, list(names) if names else None, smooth, device, imgsz, recognize
+    )
+    given = {"model": model, "reid": reid, "gallery": gallery, "recognizer": recognizer}
+    paths = {name: Path(path).expanduser() if path else None for name, path in given.items()}
+    if not model and (not recognizer or reid or animals or classes):
+        raise InputError(
+            "Give a detector's weights with --model. Only a --recognizer of the whole view needs none."
+        )
+    if recognize and not recognizer:
+        raise InputError("--recognize needs a --recognizer.")
+    files = find_videos(
+        [Path(path) for path in ([sources] if isinstance(sources, str | os.PathLike) else sources)]
+    )
+    zone = parsed("--timezone", time_zone, str(timezone)) if timezone else None
+    placed, clock = place(files, parsed("--start", date_time, str(start)) if start else None, zone)
+    recording, folder = Recording(placed), Path(out).expanduser()
+    layout = read_pen(Path(pen).expanduser(), recording.size) if pen else Pen()
+    job = _Job(
+        recording,
+        clock,
+        str(zone) if zone else None,
+        part_of(clock, recording.length_s, from_, to),
+        settings,
+        paths,
+        layout,
+    )
+    request = job.request()
+    require_same_run(folder, request)
 
-        bouts = pl.concat(parts)
-        everyone = sorted({*bouts["animal"], *named, *range(1, (settings.animals or 0) + 1)})
-        bouts = add_unobserved(bouts, watch.recorded, everyone, CHANNEL)
-        holds_s = ledger.holds_s(watch.span_s)
-        recognized = {animal: name for animal, name in named.items() if holds_s.get(animal)}
-        info = {
-            **watch.coverage(),
-            "animals": len(everyone),
-            "most_in_view": watch.census.animals,
-            "names": recognized,
-            "not_recognized": [name for animal, name in named.items() if animal not in recognized],
-            "identity_holds_s": holds_s,
-            "behaviors": {CHANNEL: behaviors},
-            "sources": [describe_source(recording, watch.span_s)],
-            "model": describe_model(weights),
-            "reid": describe_model(Path(reid).expanduser()) if reid else None,
-            "settings": asdict(settings) | {"image_size": detector.image_size},
-            "versions": versions(),
-        }
-        doubts = pl.DataFrame(ledger.doubts, SCHEMAS["doubts.csv"], orient="row")
-        name = pl.col("animal").replace_strict(recognized, default=None, return_dtype=pl.String)
-        tables = {
-            "bouts.csv": bouts.with_columns(name=name),
-            "budget.csv": time_budget(bouts, behaviors).with_columns(name=name),
-            "doubts.csv": doubts,
-        }
-        run = writer.finish(info | {"warnings": list(warnings(info, bouts))}, tables)
+    if not (folder / INFO).exists():
+        follower = create_tracker(tracker, settings.animals, {}, appearance=bool(reid))
+        models = Models(paths["model"], paths["reid"], paths["recognizer"], settings)
+        named = models.name_animals(follower, paths["gallery"]) if paths["gallery"] else {}
+        layout.require_names(str(pen), models.behaviors, settings.animals)
+        with writing(folder) as work:
+            require_same_run(folder, request)  # Another process may have come first.
+            if not (folder / INFO).exists():
+                note_request(work, request)
+                staged = fresh(work / "results")
+                observed = job.observe(models, follower, named, work, staged, progress)
+                write_results(staged, observed, layout, Corrections(), progress)
+                publish(staged, folder)
+    run, to_draw = Run(folder), video and not (folder / VIDEO).exists()
     for warning in run.info["warnings"]:
         logging.getLogger("lb_plugins").warning(warning)
-    write_report(run)
-    if video:
-        write_annotated_video(run, recording, lambda done_s: progress("Drawing", done_s, run.info["span_s"]))
+    if to_draw or (folder / UNFINISHED).exists():
+        with writing(folder) as work:
+            if to_draw:
+                write_annotated_video(run, recording, fresh(work / "results"), progress)
+                publish(work / "results", folder)
     return run
 
 
-def _label(window: Window, names: dict[int, str], smooth_s: float) -> tuple[pl.DataFrame, pl.DataFrame]:
-    """The window's own rows of `tracks.parquet`, and its bouts."""
-    tracks = window.tracks.with_columns(
-        detected_as=pl.col("class").replace_strict(names, return_dtype=pl.String)
-    )
-    sightings = tracks.filter(~pl.col("interpolated")).rename({"detected_as": "behavior"})
-    labelled = label_frames(window.frames, sightings, smooth_s).filter("core")
-    rows = tracks.join(labelled, on=["frame", "animal"]).sort("frame", "animal")
-    return rows.select(
-        "time_s",
-        "animal",
-        pl.col(EDGES).cast(pl.Float32),
-        "behavior",
-        pl.col("confidence", "identity_confidence").cast(pl.Float32),
-        "detected_as",
-        "interpolated",
-    ), find_bouts(labelled, CHANNEL)
+@dataclass
+class _Job:
+    """An analysis whose options have been checked."""
+
+    recording: Recording
+    clock: Clock
+    timezone: str | None
+    part: tuple[float, float]
+    settings: Settings
+    paths: dict[str, Path | None]
+    pen: Pen
+
+    def request(self) -> dict[str, Any]:
+        """All that decides the results."""
+        return {
+            "videos": fingerprint(self.recording),
+            **{name: sha256(path) for name, path in self.paths.items()},
+            **asdict(self.settings),
+            "start": self.clock.start and self.clock.start.isoformat(),
+            "timezone": self.timezone,
+            "from_s": self.part[0],
+            "to_s": self.part[1] if math.isfinite(self.part[1]) else None,
+            "pen": self.pen.model_dump(),
+            "lb-plugins": __version__,
+        }
+
+    def observe(
+        self,
+        models: Models,
+        tracker: Tracker,
+        named: dict[int, str],
+        work: Path,
+        staged: Path,
+        progress: Progress,
+    ) -> Observed:
+        """Do all that needs the video, and write to `staged` the files that only this can give."""
+        recording, (from_s, to_s), request = self.recording, self.part, self.request()
+
+        def stage(name: str) -> Callable[[float], None]:
+            return lambda time_s: progress(name, time_s - from_s, min(to_s, recording.length_s) - from_s)
+
+        behaviors = models.behaviors.get("detector", [])
+        journal = Journal(work, behaviors)
+        sights = watch(recording, self.part, self.settings.fps, models, journal, stage("Analyzing"))
+        followed = follow_animals(sights, tracker, named, self.pen, behaviors, work)
+        journal.save()
+        frames, actions = store(journal.frames.scan(), staged / FRAMES).collect(), None
+        store(journal.detections.scan(), staged / DETECTIONS)
+        if models.network:
+            from lb_plugins.analysis.recognize import recognize
+
+            tracks = followed.tracks if models.subject == "animals" else None
+            found = recognize(
+                models.network, recording, recorded_stretches(frames), tracks, work, stage("Recognizing")
+            )
+            actions = store(found, staged / ACTIONS)
+        still = as_jpeg(next(recording.pictures_at([frames["time_s"][0]])))
+        (staged / STILL).write_bytes(still)
+        pictures = store(doubt_pictures(followed, frames, recording).lazy(), staged / PICTURES).collect()
+        files: dict[str, Any] = {
+            name: path and {"path": str(path.absolute()), "sha256": request[name]}
+            for name, path in self.paths.items()
+        }
+        if models.network:
+            files["recognizer"] |= {name: getattr(models.network.spec, name) for name in _CLIP}
+        used = {"image_size": models.detector and models.detector.image_size, "recognize": models.subject}
+        info = {
+            "from_s": from_s,
+            "to_s": frames["end_s"][-1],
+            "start": request["start"],
+            "timezone": self.timezone,
+            "size": recording.size,
+            "behaviors": models.behaviors,
+            "sources": describe_sources(recording, frames),
+            **files,
+            "settings": asdict(self.settings) | used,
+            "versions": versions(),
+            "request": request,
+        }
+        return Observed(info, frames, followed, actions, still, pictures)
+
+
+_CLIP = ("frame_size", "clip_length", "clip_seconds")

@@ -5,27 +5,61 @@ from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
-from lb_plugins.video.reader import Video
+import polars as pl
+
+from lb_plugins.video.recording import Recording
+
+_SAMPLED_BYTES = 1 << 16
 
 
-def describe_source(video: Video, decoded_s: float) -> dict[str, Any]:
-    return {
-        "path": str(video.path.absolute()),
-        "bytes": video.path.stat().st_size,
-        "width": video.size[0],
-        "height": video.size[1],
-        "decoded_s": decoded_s,
-        "expected_s": video.expected_s,
-    }
+def describe_sources(recording: Recording, frames: pl.DataFrame) -> list[dict[str, Any]]:
+    """`used_from_s` and `decoded_s` are the times within a file between which its pictures were used."""
+    used = (
+        frames.group_by("file")
+        .agg(pl.col("time_s").min(), pl.col("end_s").max())
+        .rows_by_key("file", unique=True)
+    )
+    described = []
+    for index, source in enumerate(recording.sources):
+        video, own = source.video, [round(time_s - source.start_s, 6) for time_s in used.get(index, ())]
+        described.append(
+            {
+                "path": str(source.path.absolute()),
+                "bytes": source.path.stat().st_size,
+                "start_s": source.start_s,
+                "timed_by_name": source.name.time is not None,
+                "width": video and video.size[0],
+                "height": video and video.size[1],
+                "frame_rate": video and video.frame_rate,
+                "expected_s": video and video.expected_s,
+                "used_from_s": own[0] if own else None,
+                "decoded_s": own[1] if own else None,
+                "error": source.error,
+            }
+        )
+    return described
 
 
-def describe_model(weights: Path) -> dict[str, str]:
-    """Some exported models are folders; their hash is of all their files, in order of name."""
+def fingerprint(recording: Recording) -> str:
+    """Of each file's place in time, size and first bytes, and not of its folder, which may move."""
     digest = hashlib.sha256()
-    for path in filter(Path.is_file, [weights, *sorted(weights.rglob("*"))]):
-        with path.open("rb") as file:
+    for source in recording.sources:
+        digest.update(ascii((source.path.name, source.start_s, source.path.stat().st_size)).encode())
+        if source.video:
+            with source.path.open("rb") as file:
+                digest.update(file.read(_SAMPLED_BYTES))
+    return digest.hexdigest()
+
+
+def sha256(path: Path | None) -> str | None:
+    """Of a folder, such as a gallery or some exported models: of all its files, in order of name."""
+    if path is None:
+        return None
+    digest = hashlib.sha256()
+    for inner in filter(Path.is_file, [path, *sorted(path.rglob("[!.]*"))]):
+        with inner.open("rb") as file:
             hashlib.file_digest(file, lambda: digest)
-    return {"path": str(weights.absolute()), "sha256": digest.hexdigest()}
+    return digest.hexdigest()
 
 
 def versions() -> dict[str, str]:

@@ -1,36 +1,67 @@
 """What a reader must know before using a run's numbers."""
 
 from collections.abc import Iterator
-from pathlib import Path
+from pathlib import PureWindowsPath
 from typing import Any
 
 import polars as pl
 
 from lb_plugins.ethogram.behavior import UNOBSERVED
-from lb_plugins.report.timeline import clock
+from lb_plugins.runs.folder import MOSTLY, clock_of
+from lb_plugins.times import elapsed
+from lb_plugins.tracking.smoothing import LONGEST_BRIDGE_S
 
-MOSTLY = 0.95
-
-
-def warnings(info: dict[str, Any], bouts: pl.DataFrame) -> Iterator[str]:
-    """From the content of `run.json`, and the bouts."""
-    yield from _about_time(info)
-    observed = bouts.filter(pl.col("behavior") != UNOBSERVED).group_by("animal")
-    seen = dict(observed.agg(pl.col("duration_s").sum() / info["observed_s"]).rows())
-    yield from about_numbers(info["settings"]["animals"], info["most_in_view"], seen)
-    yield from _about_identity(info)
+MOST_LISTED = 5
 
 
-def _about_time(info: dict[str, Any]) -> Iterator[str]:
-    for source in info["sources"]:
-        if (source["expected_s"] or 0) > source["decoded_s"] + 1:
-            yield (
-                f"{Path(source['path']).name} ends early: {source['decoded_s']:.1f} s were decoded of the "
-                f"{source['expected_s']:.1f} s that its header claims."
-            )
+def warnings(info: dict[str, Any], budget: pl.DataFrame) -> Iterator[str]:
+    """From the content of `run.json` and `budget.csv`."""
+    about_files = list(_about_files(info))
+    yield from about_files[:MOST_LISTED]
+    if len(about_files) > MOST_LISTED:
+        yield f"{len(about_files) - MOST_LISTED} more files have such faults. The report lists every file."
+    if len(info["sources"]) > 1 and not any(source["timed_by_name"] for source in info["sources"]):
+        yield "The files' names have no times, so each is taken to follow straight on from the one before."
     if info["gaps_s"]:
         missing_s = info["span_s"] - info["observed_s"]
         yield f"{missing_s:.1f} s of the video are missing or damaged, and belong to no behavior."
+    observed = budget.filter(pl.col("behavior") != UNOBSERVED, pl.col("seconds") > 0)
+    if info["recognizer"] and observed.filter(channel="recognizer").is_empty():
+        yield f"Nothing was seen for the recognizer's whole {info['recognizer']['clip_seconds']} s."
+    if info["model"]:
+        shares = (
+            observed.filter(channel="detector")
+            .group_by("animal")
+            .agg(pl.col("seconds").sum() / info["observed_s"])
+        )
+        yield from about_numbers(
+            info["settings"]["animals"], info["tracking"]["most_in_view"], dict(shares.rows())
+        )
+        yield from _about_identity(info, budget)
+
+
+def _about_files(info: dict[str, Any]) -> Iterator[str]:
+    reached_s, until_s = 0.0, info["request"]["to_s"] or float("inf")
+    for source in info["sources"]:
+        name, start_s, decoded_s = (
+            PureWindowsPath(source["path"]).name,
+            source["start_s"],
+            source["decoded_s"],
+        )
+        if source["error"] and start_s < until_s:
+            yield f"Left out: {source['error']}"
+        if decoded_s is None:
+            continue
+        if (source["expected_s"] or 0) > decoded_s + 1 and start_s + decoded_s < until_s - 1:
+            yield (
+                f"{name} ends early: {decoded_s:.1f} s were decoded of the {source['expected_s']:.1f} s "
+                "that its header claims."
+            )
+        if reached_s - start_s > LONGEST_BRIDGE_S:
+            shared = elapsed(reached_s - start_s)
+            advice = " If the clocks went back, give --timezone." * (not info["timezone"])
+            yield f"The first {shared} of {name} overlap the file before, and count once.{advice}"
+        reached_s = start_s + decoded_s
 
 
 def about_numbers(given: int | None, in_view: int, seen: dict[int, float]) -> Iterator[str]:
@@ -51,17 +82,30 @@ def about_numbers(given: int | None, in_view: int, seen: dict[int, float]) -> It
         yield f"{said} {in_view} were detected together. If all are this pen's, some are left out."
 
 
-def _about_identity(info: dict[str, Any]) -> Iterator[str]:
-    if unknown := info["not_recognized"]:
+def _about_identity(info: dict[str, Any], budget: pl.DataFrame) -> Iterator[str]:
+    clock = clock_of(info)
+    if unknown := info["tracking"]["not_recognized"]:
         yield f"Never recognized from the gallery, so given to no animal: {', '.join(unknown)}."
+    if spare := [name for name in info["pen"]["names"].values() if name not in info["names"].values()]:
+        yield f"Named in the pen file, but given to no animal: {', '.join(spare)}."
     lapsing = {
-        animal: stretches[0][1] if stretches[0][0] == 0 else 0
+        animal: stretches[0][1] if stretches and stretches[0][0] == info["from_s"] else info["from_s"]
         for animal, stretches in info["identity_holds_s"].items()
-        if stretches and sum(end - start for start, end in stretches) < MOSTLY * info["span_s"]
+        if (budget.filter(animal=int(animal))["identity_holds"] < MOSTLY).any()
     }
     if lapsing:
         yield (
-            f"From {clock(min(lapsing.values()))} on, some individual figures may mix up animals. "
-            f"Identity does not hold throughout for: {', '.join(map(str, lapsing))}. "
+            f"From {clock.label(min(lapsing.values()))} on, some individual figures may mix up animals. "
+            f"Identity does not hold throughout for: {', '.join(lapsing)}. "
             "Totals for the pen are not affected."
+        )
+    long = [
+        start_s
+        for start_s, end_s in info["gaps_s"]
+        if end_s - start_s > LONGEST_BRIDGE_S and start_s > info["from_s"]
+    ]
+    if long and info["animals"] > 1:
+        yield (
+            f"Identities are doubtful after a gap of over {LONGEST_BRIDGE_S:.0f} s. "
+            f"Such gaps: {len(long)}, the first at {clock.label(long[0])}."
         )

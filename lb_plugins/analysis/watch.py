@@ -1,50 +1,46 @@
-"""Runs the detector over a recording, and notes what the recording covers."""
+"""Runs the detector over a recording, from where the journal ends."""
 
 from collections.abc import Callable, Iterator
-from itertools import islice, pairwise
-from typing import TYPE_CHECKING, Any
+from itertools import islice
 
-from lb_plugins.detection.detector import Detector
-from lb_plugins.tracking.herdsort.census import Census
-from lb_plugins.tracking.hindsight import Moment
-from lb_plugins.video.reader import Video
+import numpy as np
 
-if TYPE_CHECKING:
-    from lb_plugins.hosts.boxmot.borrowed import Encoder
+from lb_plugins.analysis.following import Sight
+from lb_plugins.analysis.journal import Entry, Journal
+from lb_plugins.analysis.models import Models
+from lb_plugins.errors import InputError
+from lb_plugins.tracking.hindsight import PICTURES_AHEAD
+from lb_plugins.video.recording import Recording
 
-Progress = Callable[[str, float, float | None], None]
-BATCH = 4
+BATCH = 4  # The journal saves whole batches, since a detector's last digits depend on a frame's company.
 
 
-class Watch:
-    """`recorded` has the stretches of time with pictures, and `census` the animals in view, so far."""
-
-    def __init__(self, recording: Video, detector: Detector, encoder: "Encoder | None") -> None:
-        self._recording, self._detector, self._encoder = recording, detector, encoder
-        self.recorded: list[tuple[float, float]] = []
-        self.census = Census()
-
-    @property
-    def span_s(self) -> float:
-        return self.recorded[-1][1]
-
-    def moments(self, fps: float, progress: Progress) -> Iterator[Moment]:
-        frames = enumerate(self._recording.frames(fps))
-        while batch := list(islice(frames, BATCH)):
-            detections = self._detector([frame.picture for _, frame in batch])
-            for (number, (time_s, end_s, image)), found in zip(batch, detections, strict=True):
-                start_s = self.recorded.pop()[0] if self.recorded and self.span_s == time_s else time_s
-                self.recorded.append((start_s, end_s))
-                self.census.update(time_s, found)
-                embed = self._encoder.on(image, found.boxes) if self._encoder else None
-                yield Moment(number, time_s, end_s, found, embed)
-            progress("Analyzing", self.span_s, self._recording.expected_s)
-
-    def coverage(self) -> dict[str, Any]:
-        """The entries of `run.json` about time."""
-        between = ([before[1], after[0]] for before, after in pairwise([(0.0, 0.0), *self.recorded]))
-        return {
-            "observed_s": round(sum(end - start for start, end in self.recorded), 6),
-            "span_s": self.span_s,
-            "gaps_s": [gap for gap in between if gap[1] > gap[0]],
-        }
+def watch(
+    recording: Recording,
+    part: tuple[float, float],
+    fps: float,
+    models: Models,
+    journal: Journal,
+    progress: Callable[[float], None],
+) -> Iterator[Sight]:
+    """Every frame between two times, with the means to embed its detections if there is a ReID network."""
+    (reached_s, to_s), encoder = part, models.encoder
+    for entry in journal.replay():
+        reached_s = entry.end_s
+        progress(reached_s)
+        yield entry, entry.recall if encoder else None
+    in_use = BATCH * (PICTURES_AHEAD // BATCH + 1) if encoder else 0
+    frames = recording.frames(fps, reached_s, to_s)
+    while batch := list(islice(frames, BATCH)):
+        pictures = [frame.picture() if models.detector else np.empty(0) for _, frame in batch]
+        found = [
+            Entry(frame.time_s, frame.end_s, file, rows)
+            for (file, frame), rows in zip(batch, models.detect(pictures), strict=True)
+        ]
+        for entry, picture in zip(found, pictures, strict=True):
+            yield entry, entry.noting(encoder.on(picture, entry.detections.boxes)) if encoder else None
+        journal.add(found, in_use)
+        reached_s = found[-1].end_s
+        progress(reached_s)
+    if reached_s == part[0]:
+        raise InputError("The recording has no picture between --from and --to.")

@@ -1,40 +1,97 @@
-"""`lb analyze`."""
+"""`lb analyze` and `lb report`."""
 
+import re
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Option
 
 import lb_plugins
 from lb_plugins.cli.console import print_table, progress_bar
 
+if TYPE_CHECKING:
+    from lb_plugins.runs.folder import Run
+
+Pen = Annotated[Path | None, Option(help="A pen.yaml with the outline, zones, floor, names and rules.")]
+Video = Annotated[bool, Option("--video", help="Also write annotated.mp4.")]
+
 
 def analyze(
-    sources: Annotated[list[Path], Argument(metavar="VIDEO", help="A video file of one pen.")],
-    model: Annotated[Path, Option(help="Trained Ultralytics weights whose classes are behaviors.")],
-    out: Annotated[Path | None, Option(help="A new folder for the results. By default VIDEO-run.")] = None,
+    sources: Annotated[
+        list[Path], Argument(metavar="SOURCE...", help="One camera's videos, folders or patterns.")
+    ],
+    model: Annotated[
+        Path | None, Option(help="Trained Ultralytics weights whose classes are behaviors.")
+    ] = None,
+    out: Annotated[Path | None, Option(help="A new folder for the results. By default SOURCE-run.")] = None,
     animals: Annotated[int | None, Option(help="How many the pen holds. Estimated when left out.")] = None,
     fps: Annotated[float, Option(help="Frames to analyze per second of video.")] = 5,
+    pen: Pen = None,
+    start: Annotated[
+        str | None, Option(help="Of the first frame, as '2024-05-01 14:30'. By default from its name.")
+    ] = None,
+    timezone: Annotated[
+        str | None, Option(help="Of the recorder's clock, such as Europe/Berlin or UTC+1.")
+    ] = None,
+    from_: Annotated[
+        str | None, Option("--from", help="Begin here: seconds, h:mm:ss, or a date and time.")
+    ] = None,
+    to: Annotated[str | None, Option(help="Stop here.")] = None,
     tracker: Annotated[str, Option(help="A name from `lb plugins`, or one of BoxMOT's.")] = "herdsort",
     reid: Annotated[Path | None, Option(help="ReID weights, to tell animals apart by their looks.")] = None,
     gallery: Annotated[Path | None, Option(help="A folder of example pictures per named animal.")] = None,
+    recognizer: Annotated[
+        Path | None, Option(help="A clip recognizer's checkpoint, from `mim train`.")
+    ] = None,
+    recognize: Annotated[
+        str | None, Option(help="animals or view. By default what it was trained on.")
+    ] = None,
     classes: Annotated[str | None, Option(help="Use only these classes, separated by commas.")] = None,
     smooth: Annotated[float, Option(help="Absorb interruptions under half these seconds.")] = 2,
     device: Annotated[str | None, Option(help="Such as cpu, or 0 for the first GPU.")] = None,
     imgsz: Annotated[int | None, Option(help="Image size. By default the one trained at.")] = None,
-    video: Annotated[bool, Option("--video", help="Also write annotated.mp4.")] = False,
+    video: Video = False,
 ) -> None:
-    """Find who did what, when, in a video."""
+    """Find who did what, when, in a recording. The same command resumes."""
+    name = sources[0].resolve().name if sources[0].is_dir() else sources[0].stem
+    out = out or Path(f"{re.sub(r'[*?]', '', name) or sources[0].resolve().parent.name}-run")
     with progress_bar() as progress:
         run = lb_plugins.analyze(
-            sources, model=model, out=out or Path(f"{sources[0].stem}-run"), animals=animals, fps=fps,
-            tracker=tracker, classes=classes, smooth=smooth, device=device, imgsz=imgsz, video=video,
-            reid=reid, gallery=gallery, progress=progress,
+            sources, model=model, out=out, animals=animals, fps=fps, pen=pen, start=start, timezone=timezone,
+            from_=from_, to=to, tracker=tracker, reid=reid, gallery=gallery, recognizer=recognizer,
+            recognize=recognize, classes=classes, smooth=smooth, device=device, imgsz=imgsz, video=video,
+            progress=progress,
         )  # fmt: skip
+    _show(run)
+
+
+def report(
+    folder: Annotated[Path, Argument(help="A run folder.")],
+    pen: Pen = None,
+    corrections: Annotated[Path | None, Option(help="A YAML file of swaps and names.")] = None,
+    video: Video = False,
+) -> None:
+    """Apply new zones, rules or corrections to a run, without analyzing again."""
+    with progress_bar() as progress:
+        run = lb_plugins.revise(folder, pen=pen, corrections=corrections, video=video, progress=progress)
+    _show(run)
+
+
+def _show(run: "Run") -> None:
+    """The pen's budget, and that of each animal whose identity holds."""
+    from lb_plugins.runs.folder import MOSTLY, REPORT
+
+    own = [row for row in run.budget.to_dicts() if (row["identity_holds"] or 0) >= MOSTLY]
     rows = [
-        (name or animal, behavior, f"{seconds:9.1f}", f"{share:6.1%}" if share else "")
-        for animal, _, behavior, seconds, share, *_, name in run.budget.rows()
-        if seconds
+        (
+            row.get("name") or row.get("animal", "all"),
+            row["channel"],
+            row["behavior"],
+            f"{row['seconds']:9.1f}",
+            f"{row['share']:6.1%}" if row["share"] else "",
+        )
+        for row in [*run.table("pen_budget.csv").to_dicts(), *own]
+        if row["seconds"] and not (row["channel"].startswith("zone:") and row["behavior"] != "inside")
     ]
-    print_table(["animal", "behavior", "  seconds", " share"], rows)
-    print(f"\nOpen {run.folder / 'report.html'}")
+    print_table(["animal", "channel", "behavior", "  seconds", " share"], rows)
+    print(f"\nOpen {run.folder / REPORT}")

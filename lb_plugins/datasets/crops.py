@@ -7,12 +7,14 @@ import numpy as np
 import polars as pl
 
 from lb_plugins.boxes import EDGES, covered_share
+from lb_plugins.datasets.splitting import spread
 from lb_plugins.errors import InputError
 from lb_plugins.formats.mot import MOT_COLUMNS, read_rows
 from lb_plugins.runs.folder import Run
 from lb_plugins.tracking.identity import longest_sure_stretches
 from lb_plugins.video.pictures import pictures_by_animal, read_picture
 from lb_plugins.video.reader import Video
+from lb_plugins.video.recording import Recording
 
 Crops = Iterator[tuple[str, np.ndarray]]
 """Each animal's name with a BGR picture of it; an animal's pictures come in order of time."""
@@ -23,7 +25,7 @@ LEAST_SCORE = 0.5
 
 def from_folders(folder: Path, most: int) -> Crops:
     for name, paths in pictures_by_animal(folder).items():
-        for index in _spread(len(paths), most):
+        for index in spread(len(paths), most):
             yield name, read_picture(paths[index])
 
 
@@ -49,12 +51,13 @@ def from_labels(video: Path, labels: Path, columns: Sequence[str] | None, most: 
 
 def from_run(run: Run, most: int) -> Crops:
     """From one stretch per animal in which its identity was never in doubt."""
-    video = Video(Path(run.info["sources"][0]["path"]))
     if not run.info["identity_holds_s"]:
         raise InputError(f"{run.folder} does not say how sure its identities are. Analyze with herdsort.")
-    stretches = longest_sure_stretches(run.doubts, run.info["animals"], run.info["span_s"])
+    stretches = longest_sure_stretches(run.doubts, run.info["animals"], run.info["from_s"], run.info["to_s"])
     table = (
         run.tracks.filter(pl.col("time_s").is_between(stretches["start_s"].min(), stretches["end_s"].max()))
+        .drop("end_s")
+        .with_columns(animal="tracked_as")  # As in the doubts.
         .join(stretches.lazy(), on="animal")
         .with_columns(
             at="time_s",
@@ -62,12 +65,10 @@ def from_run(run: Run, most: int) -> Crops:
         )
         .collect()
     )
-    frames = ((frame.time_s, frame.picture) for frame in video.frames(run.info["settings"]["fps"]))
-    yield from _cut(frames, _choose(table, most), f"{video.path} has changed since {run.folder} was made")
-
-
-def _spread(count: int, most: int) -> np.ndarray:
-    return np.linspace(0, count - 1, min(count, most)).round().astype(int)
+    wanted = _choose(table, most)
+    times = wanted["at"].unique().sort()
+    frames = zip(times, Recording.of_run(run.info).pictures_at(times), strict=True)
+    yield from _cut(frames, wanted, f"The video has changed since {run.folder} was made")
 
 
 def _choose(table: pl.DataFrame, most: int) -> pl.DataFrame:
@@ -81,7 +82,7 @@ def _choose(table: pl.DataFrame, most: int) -> pl.DataFrame:
         for frame in table.filter(pl.col("at").is_in(offered["at"].implode())).partition_by("at")
     ]
     animals = pl.concat([table.clear(), *clear]).filter("usable").sort("at").partition_by("animal")
-    return pl.concat([table.clear(), *(own[_spread(len(own), most)] for own in animals)])
+    return pl.concat([table.clear(), *(own[spread(len(own), most)] for own in animals)])
 
 
 def _cut(frames: Iterator[tuple[float, np.ndarray]], wanted: pl.DataFrame, mismatch: str) -> Crops:

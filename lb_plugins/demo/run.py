@@ -8,7 +8,7 @@ import polars as pl
 from scipy.optimize import linear_sum_assignment
 
 from lb_plugins.analysis.pipeline import analyze
-from lb_plugins.analysis.watch import Progress
+from lb_plugins.analysis.settings import Progress
 from lb_plugins.boxes import EDGES, iou
 from lb_plugins.demo import WEIGHTS
 from lb_plugins.demo.camera import Camera

@@ -14,6 +14,18 @@ LEAST_SCORE = 0.1  # The tracker weighs weak boxes itself.
 TASKS = ("detect", "segment", "pose", "obb")
 
 
+def find_device(name: str | None) -> Any:
+    """The torch device, named as Ultralytics has it; by default a GPU if there is one."""
+    go_offline()
+    from ultralytics.utils.torch_utils import select_device
+
+    try:
+        with quiet("ultralytics"):
+            return select_device(name or "", verbose=False)
+    except (ValueError, RuntimeError) as error:
+        raise InputError(f"The device {name!r} is not available. Leave it out, or give cpu.") from error
+
+
 class Detector:
     """Gives one box per animal, with its likeliest class. `names` holds the classes in use, by number."""
 
@@ -24,15 +36,9 @@ class Detector:
             raise InputError(f"{weights} describes an untrained model. Train it, then give its best.pt.")
         if not weights.exists():
             raise InputError(f"{weights} does not exist. Give trained weights, such as best.pt.")
-        go_offline()
+        self.device = find_device(device)
         from ultralytics import YOLO
-        from ultralytics.utils.torch_utils import select_device
 
-        try:
-            with quiet("ultralytics"):
-                self.device = select_device(device or "", verbose=False)
-        except (ValueError, RuntimeError) as error:
-            raise InputError(f"The device {device!r} is not available. Leave it out, or give cpu.") from error
         self._options: dict[str, Any] = {
             "conf": LEAST_SCORE, "iou": SAME_ANIMAL_IOU, "agnostic_nms": True, "max_det": 1000,
             "device": device, "verbose": False, "save": False,

@@ -1,4 +1,6 @@
-"""From the class that a detector gave in each frame to one steady behavior per animal and frame."""
+"""From what each animal seemed to do in each frame to steady bouts."""
+
+from collections.abc import Sequence
 
 import numpy as np
 import polars as pl
@@ -11,44 +13,60 @@ FULL_CONFIDENCE = 0.5  # A weaker detection counts for that much less time.
 _ROUNDING_S = 1e-4
 
 
-def label_frames(frames: pl.DataFrame, sightings: pl.DataFrame, smooth_s: float) -> pl.DataFrame:
-    """Give each sighted animal a `behavior` in every frame, and say whether it was `inferred`.
+def recorded_stretches(frames: pl.DataFrame) -> np.ndarray:
+    """The (start, end) of each unbroken run of frames, which have time_s and end_s."""
+    times, ends = frames["time_s"].to_numpy(), frames["end_s"].to_numpy()
+    gap = times[1:] > ends[:-1]
+    return np.c_[times[np.r_[True, gap]], ends[np.r_[gap, True]]]
 
-    `frames` has frame, time_s and end_s, in order; `sightings` has frame, animal, behavior and confidence.
-    Behaviors agree with the sightings for as long as possible, less a quarter of `smooth_s` for each change.
-    An animal missed for up to 2 s keeps its last behavior; a longer miss is unobserved from its start.
+
+class Presence:
+    """The time that each sighting stands for: its frame, and a miss of up to 2 s after it.
+
+    `sightings` has animal, time_s, end_s, confidence, identity_confidence and core, is sorted by the first
+    two, and is not empty. Rows that are not `core` are context, and get no bouts. `follows` says of each row
+    whether it carries on from the one before, with no gap and no longer miss.
     """
-    numbers, times, ends = (frames[name].to_numpy() for name in ("frame", "time_s", "end_s"))
-    index, longest_s = np.arange(len(frames)), LONGEST_INFERRED_S + _ROUNDING_S
-    after_gap = np.r_[True, times[1:] > ends[:-1]]
-    stretch_start = np.maximum.accumulate(np.where(after_gap, index, 0))
-    stretch_stop = stretch_start.searchsorted(stretch_start, "right")
 
-    names = sightings["behavior"].unique().sort().append(pl.Series([UNOBSERVED]))
-    coded = sightings.with_columns(code=pl.col("behavior").rank("dense") - 1)
-    empty = {"animal": pl.Int32, "behavior": pl.String, "inferred": pl.Boolean}
-    labelled = [frames.clear().with_columns(**{name: pl.lit(None, kind) for name, kind in empty.items()})]
-    for (animal,), own in coded.partition_by("animal", as_dict=True).items():
-        rows, codes = numbers.searchsorted(own["frame"].to_numpy()), own["code"].to_numpy().astype(np.int64)
-        weights = (ends - times)[rows] * np.minimum(own["confidence"].to_numpy() / FULL_CONFIDENCE, 1)
-        apart = (np.diff(stretch_start[rows]) > 0) | (times[rows[1:]] - ends[rows[:-1]] > longest_s)
-        steady = np.zeros(len(frames), np.int64)
-        steady[rows] = _steadiest(
-            codes, weights, np.r_[0, np.where(apart, 0, smooth_s / 4 - _ROUNDING_S / 4).clip(0)]
+    def __init__(self, sightings: pl.DataFrame, recorded: np.ndarray) -> None:
+        self.animals, self.times, self.ends, self.core = (
+            sightings[name].to_numpy() for name in ("animal", "time_s", "end_s", "core")
         )
+        self.identity = sightings["identity_confidence"].to_numpy()
+        self._sureness = np.minimum(sightings["confidence"].to_numpy() / FULL_CONFIDENCE, 1)
+        stretch_ends = recorded[recorded[:, 0].searchsorted(self.times, "right") - 1, 1]
+        coming = np.r_[np.where(self.animals[1:] == self.animals[:-1], self.times[1:], np.inf), np.inf]
+        back = np.minimum(coming, stretch_ends)
+        self.until = np.where(back - self.ends <= LONGEST_INFERRED_S + _ROUNDING_S, back, self.ends)
+        self.follows = np.r_[False, (self.until == coming)[:-1]]
 
-        seen = np.isin(index, rows)
-        last = np.maximum.accumulate(np.where(seen, index, -1))
-        back = np.minimum(np.minimum.accumulate(np.where(seen, index, len(index))[::-1])[::-1], stretch_stop)
-        known = (last >= stretch_start) & (seen | (ends[back - 1] - ends[last] <= longest_s))
-        labelled.append(
-            frames.with_columns(
-                animal=pl.lit(animal, pl.Int32),
-                behavior=names.gather(np.where(known, steady[last], len(names) - 1)),
-                inferred=known & ~seen,
-            )
+    def bouts(
+        self, channel: str, behaviors: Sequence[str], codes: np.ndarray, smooth_s: float, weigh: bool = True
+    ) -> pl.DataFrame:
+        """Agree with each row's index into `behaviors` for the longest, less `smooth_s` / 4 for each change.
+
+        With `weigh`, the codes are as doubtful as the sightings' confidence.
+        """
+        weights = (self.ends - self.times) * (self._sureness if weigh else 1)
+        costs = self.follows * max(0, (smooth_s - _ROUNDING_S) / 4)
+        rows = np.flatnonzero(self.core)
+        steady = _steadiest(codes.astype(np.int64), weights, costs)[rows]
+        firsts = np.flatnonzero(
+            ~self.follows[rows] | (np.diff(rows, prepend=-2) > 1) | (np.diff(steady, prepend=-1) != 0)
         )
-    return pl.concat(labelled)
+        return pl.DataFrame(
+            {
+                "animal": pl.Series(self.animals[rows[firsts]], dtype=pl.Int32),
+                "channel": pl.repeat(channel, len(firsts), eager=True),
+                "behavior": pl.Series(behaviors, dtype=pl.String).gather(steady[firsts]),
+                "start_s": self.times[rows[firsts]],
+                "end_s": np.maximum.reduceat(self.until[rows], firsts),
+                "inferred_s": np.add.reduceat((self.until - self.ends)[rows], firsts),
+                "identity_confidence": pl.Series(
+                    np.minimum.reduceat(self.identity[rows], firsts), dtype=pl.Float64, nan_to_null=True
+                ).fill_nan(None),
+            }
+        )
 
 
 @kernel

@@ -32,16 +32,11 @@ def pictures_at(frames: Iterable[Timed[Pending]], times: np.ndarray) -> list[np.
     pictures: list[np.ndarray] = []
     for frame in frames:
         picture = cache(frame.picture)
-        while len(pictures) < len(times) and shows_by(frame, times[len(pictures)]):
+        while len(pictures) < len(times) and frame.shows_by(times[len(pictures)]):
             pictures.append(picture())
         if len(pictures) == len(times):
             break
     return pictures + [picture() for _ in times[len(pictures) :]]
-
-
-def shows_by(frame: Timed[Pending], time_s: float) -> bool:
-    """A time on the border of two frames goes to the later one, however it was rounded."""
-    return time_s + 1e-4 < frame.end_s
 
 
 def square_around(boxes: np.ndarray) -> np.ndarray:

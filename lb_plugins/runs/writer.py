@@ -1,61 +1,134 @@
-"""Writes a run folder, never over anything that is already there."""
+"""Writes a run folder so that a kill, a full disk or a power cut loses nothing. Nothing is overwritten."""
 
+import io
 import json
+import os
 import shutil
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
-from typing import Any, Self
+from typing import Any
 
+import filelock
 import polars as pl
 
-from lb_plugins.errors import InputError
-from lb_plugins.runs.folder import FORMAT_VERSION, INFO, TRACKS, Run
-from lb_plugins.runs.tables import SCHEMAS, write_table
+from lb_plugins.errors import InputError, describe
+from lb_plugins.runs.folder import INFO, UNFINISHED, Run
 
-_PARTS = "unfinished"
+_LOCK, _REQUEST = ".lock", "request.json"
+_HARMLESS = {".DS_Store", "Thumbs.db", "desktop.ini"}
 
 
-def require_empty(folder: Path) -> None:
+def require_empty(folder: Path, but: frozenset[str] = frozenset()) -> None:
     """Refuse a folder that holds anything but a file manager's own files."""
     if folder.exists() and not folder.is_dir():
         raise InputError(f"{folder} is a file. Give a new folder for the results.")
-    if folder.is_dir() and {path.name for path in folder.iterdir()} - {
-        ".DS_Store",
-        "Thumbs.db",
-        "desktop.ini",
-    }:
+    if folder.is_dir() and {path.name for path in folder.iterdir()} - _HARMLESS - but:
         raise InputError(f"{folder} is not empty, and results are never overwritten. Give a new folder.")
 
 
-class RunWriter:
-    """A context in which tracks are added as they come. `run.json` is written last, and marks success."""
-
-    def __init__(self, folder: Path) -> None:
-        self.folder = folder
-        self._parts: list[Path] = []
-
-    def __enter__(self) -> Self:
-        require_empty(self.folder)
-        try:
-            (self.folder / _PARTS).mkdir(parents=True)
-        except OSError as error:
+def require_same_run(folder: Path, request: dict[str, Any]) -> None:
+    """Refuse a folder that is neither empty nor from the same request, finished or not."""
+    if (folder / INFO).exists():
+        earlier, state = Run(folder).info["request"], "a run"
+    elif (folder / UNFINISHED / _REQUEST).exists():
+        earlier, state = json.loads((folder / UNFINISHED / _REQUEST).read_bytes()), "an unfinished run"
+    else:
+        return require_empty(folder, frozenset({_LOCK, UNFINISHED} if (folder / _LOCK).exists() else ()))
+    for key, value in json.loads(json.dumps(request)).items():
+        if earlier.get(key) != value:
+            was = f" ({earlier.get(key)}, not {value})" * (len(f"{earlier.get(key)}{value}") < 50)
+            advice = "Apply a new pen file with `lb report`, or give" if key == "pen" else "Give"
             raise InputError(
-                f"Cannot write to {self.folder}: {error.strerror}. Give another folder."
+                f"{folder} is not empty: it holds {state} with different {key}{was}. {advice} a new folder."
+            )
+
+
+@contextmanager
+def writing(folder: Path) -> Iterator[Path]:
+    """Shut other processes out of the folder, and yield the place in it for unfinished work."""
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+        lock = filelock.FileLock(folder / _LOCK, timeout=0).acquire()
+    except filelock.Timeout as error:
+        raise InputError(
+            f"Another process is writing to {folder}. Let it finish, or give a new folder."
+        ) from error
+    except OSError as error:
+        raise InputError(f"Cannot write to {folder}: {error.strerror}. Give another folder.") from error
+    with lock:
+        try:
+            (folder / UNFINISHED).mkdir(exist_ok=True)
+            yield folder / UNFINISHED
+        except (OSError, pl.exceptions.ComputeError) as error:
+            raise InputError(
+                f"Work on {folder} stopped ({describe(error)}). Put that right, and repeat the command."
             ) from error
-        return self
+        shutil.rmtree(folder / UNFINISHED)
 
-    def __exit__(self, *error: object) -> None:
-        shutil.rmtree(self.folder / _PARTS)
 
-    def add_tracks(self, tracks: pl.DataFrame) -> None:
-        self._parts.append(self.folder / _PARTS / f"{len(self._parts)}.parquet")
-        with self._parts[-1].open("wb") as file:
-            tracks.write_parquet(file)
+def note_request(work: Path, request: dict[str, Any]) -> None:
+    write_safely(work / _REQUEST, json.dumps(request).encode())
 
-    def finish(self, info: dict[str, Any], tables: dict[str, pl.DataFrame]) -> Run:
-        with (self.folder / TRACKS).open("wb") as file:
-            pl.scan_parquet(self._parts, glob=False).sink_parquet(file)
-        for name, table in tables.items():
-            write_table(table.select(SCHEMAS[name].names()), self.folder / name)
-        text = json.dumps({"format_version": FORMAT_VERSION, **info}, indent=2)
-        (self.folder / INFO).write_text(text + "\n", encoding="utf-8")
-        return Run(self.folder)
+
+def write_safely(path: Path, content: bytes) -> None:
+    """The file is there whole, or not at all."""
+    draft = path.with_suffix(".draft")
+    draft.write_bytes(content)
+    _move(draft, path)
+
+
+def fresh(folder: Path) -> Path:
+    """An empty folder within the unfinished work."""
+    if folder.exists():
+        shutil.rmtree(folder)
+    folder.mkdir()
+    return folder
+
+
+def publish(staged: Path, folder: Path) -> Run:
+    """Move finished files into the run folder. `run.json` goes last, and marks success."""
+    for path in sorted(staged.iterdir(), key=lambda path: path.name == INFO):
+        _move(path, folder / path.name)
+    return Run(folder)
+
+
+def _move(path: Path, target: Path) -> None:
+    with path.open("r+b") as file:
+        os.fsync(file.fileno())
+    path.replace(target)
+    if os.name == "posix":  # Where a rename lasts only once its folder is synced.
+        handle = os.open(target.parent, os.O_RDONLY)
+        try:
+            os.fsync(handle)
+        finally:
+            os.close(handle)
+
+
+class Parts:
+    """A table that grows on disk, a numbered file at a time. It opens with up to `most` that are there."""
+
+    def __init__(self, folder: Path, schema: pl.Schema, most: int | None = None) -> None:
+        folder.mkdir(exist_ok=True)
+        self._folder, self.schema = folder.absolute(), schema
+        self.paths: list[Path] = []
+        while len(self.paths) != most and self._next().exists():
+            self.paths.append(self._next())
+
+    def add(self, table: pl.DataFrame) -> None:
+        content = io.BytesIO()
+        table.select(self.schema.names()).cast(self.schema).write_parquet(content)
+        write_safely(self._next(), content.getvalue())
+        self.paths.append(self._next())
+
+    def scan(self) -> pl.LazyFrame:
+        return pl.scan_parquet(self.paths, glob=False) if self.paths else pl.LazyFrame(schema=self.schema)
+
+    def _next(self) -> Path:
+        return self._folder / f"{len(self.paths)}.parquet"
+
+
+def store(table: pl.LazyFrame, path: Path) -> pl.LazyFrame:
+    """Stream a table to a Parquet file, and return it as read from there."""
+    table.sink_parquet(path.absolute(), row_group_size=100_000)
+    return pl.scan_parquet(path.absolute(), glob=False)

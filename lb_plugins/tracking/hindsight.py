@@ -16,7 +16,7 @@ from lb_plugins.tracking.smoothing import LONGEST_BRIDGE_S, smooth_and_bridge
 
 WINDOW_S = 600.0
 MARGIN_S = LONGEST_BRIDGE_S + 5
-_FRAMES_AHEAD, _PICTURES_AHEAD = 3000, 60  # Fewer where each frame holds on to its picture.
+_FRAMES_AHEAD, PICTURES_AHEAD = 3000, 60  # Fewer where each frame holds on to its picture.
 _COLUMNS = ["animal", *EDGES, "confidence", "class", "identity_confidence"]
 
 
@@ -77,7 +77,7 @@ def _counted_ahead(moments: Iterable[Moment], tracker: HerdSort) -> Iterator[Mom
     for moment in moments:
         tracker.census.update(moment.time_s, moment.detections)
         ahead.append(moment)
-        if len(ahead) > (_PICTURES_AHEAD if moment.embed else _FRAMES_AHEAD):
+        if len(ahead) > (PICTURES_AHEAD if moment.embed else _FRAMES_AHEAD):
             yield ahead.popleft()
     yield from ahead
 
@@ -87,12 +87,16 @@ def _revised(moments: Iterable[Moment], tracker: HerdSort, ledger: IdentityLedge
     waiting: deque[tuple[Moment, list[int]]] = deque()
     verdicts: dict[int, Verdict] = {}
     running: dict[int, tuple[int, float]] = {}
+    reached_s = np.inf
 
     def release(decided: list[Verdict]) -> Iterator[_Identified]:
-        nonlocal running
+        nonlocal running, reached_s
         verdicts.update((verdict.piece, verdict) for verdict in decided)
         while waiting and all(piece in running or piece in verdicts for piece in waiting[0][1]):
             (frame, time_s, end_s, found, _), pieces = waiting.popleft()
+            if time_s - reached_s > LONGEST_BRIDGE_S:
+                ledger.blind_until(time_s)
+            reached_s = end_s
             running = {piece: running.get(piece) or ledger.enter(verdicts.pop(piece)) for piece in pieces}
             animals, sureness = np.reshape(list(running.values()), (-1, 2)).T
             rows = np.column_stack([animals, found.boxes, found.scores, found.classes, sureness])

@@ -15,6 +15,7 @@ WORTH_A_LOOK = 0.05
 SAME_MOMENT_S = 5.0
 SHORT_ABSENCE_S = 60.0
 RESHUFFLE_S = 600.0  # How long a pen takes to forget who lay where.
+AFTER_A_GAP = 0.5  # The least chance of a swap where the camera was off for too long.
 HOLDS = 0.8  # Individual figures hold while identity is at least this sure.
 RECOGNIZED = 0.99  # As sure as looks alone can make it.
 
@@ -40,6 +41,11 @@ class IdentityLedger:
         self._trust: defaultdict[int, float] = defaultdict(lambda: 1.0, dict.fromkeys(named, 0.0))
         self._seen_s: dict[int, float] = {}
         self._absences: dict[int, tuple[float, float]] = {}
+        self._blind_s = -math.inf
+
+    def blind_until(self, time_s: float) -> None:
+        """The recording has just had a gap too long to bridge."""
+        self._blind_s = time_s
 
     def enter(self, verdict: Verdict) -> tuple[int, float]:
         """Return the piece's animal, from 1 or 0 for nobody, and the chance that it is that animal."""
@@ -58,9 +64,9 @@ class IdentityLedger:
             self._note(Doubt(verdict.start_s, animal, verdict.rival + 1 if known else None, round(swap, 3)))
         return animal, confidence
 
-    def holds_s(self, span_s: float) -> dict[int, list[tuple[float, float]]]:
+    def holds_s(self, to_s: float) -> dict[int, list[tuple[float, float]]]:
         """The stretches over which each animal's number surely meant the same animal."""
-        edges = {animal: [0.0, *lapses_s, span_s] for animal, lapses_s in sorted(self.lapses_s.items())}
+        edges = {animal: [0.0, *lapses_s, to_s] for animal, lapses_s in sorted(self.lapses_s.items())}
         return {
             animal: [(start, end) for start, end in zip(own[::2], own[1::2], strict=False) if end > start]
             for animal, own in edges.items()
@@ -74,7 +80,8 @@ class IdentityLedger:
         away = [(seen_s, time_s) for seen_s in self._seen_s.values()] + list(self._absences.values())
         self._absences[animal] = since_s, time_s
         together_s = max(end - max(start, since_s) for start, end in away)
-        return 1 - math.exp(-max(0.0, together_s - SHORT_ABSENCE_S) / RESHUFFLE_S)
+        least = AFTER_A_GAP if since_s < self._blind_s and len(self._seen_s) > 1 else 0.0
+        return max(least, 1 - math.exp(-max(0.0, together_s - SHORT_ABSENCE_S) / RESHUFFLE_S))
 
     def _note(self, doubt: Doubt) -> None:
         """Both animals of a swap report it; list it once."""
@@ -97,16 +104,16 @@ def _in_view_of(trust: float, recognized: float) -> float:
     return min(posterior, max(trust, RECOGNIZED))
 
 
-def longest_sure_stretches(doubts: pl.DataFrame, animals: int, span_s: float) -> pl.DataFrame:
+def longest_sure_stretches(doubts: pl.DataFrame, animals: int, from_s: float, to_s: float) -> pl.DataFrame:
     """For each animal a `start_s` and `end_s` with no doubtful moment between.
 
     All contain one instant, so no two are the same animal. It is chosen to make the short ones long.
     """
-    instants = np.linspace(0, span_s, 1000, endpoint=False)
+    instants = np.linspace(from_s, to_s, 1000, endpoint=False)
     bounds = np.zeros((animals, 2, len(instants)))
     for animal in range(1, animals + 1):
         own = doubts.filter((pl.col("animal") == animal) | (pl.col("other") == animal))
-        cuts = np.r_[-SAME_MOMENT_S, own["time_s"].sort(), span_s + SAME_MOMENT_S]
+        cuts = np.r_[from_s - SAME_MOMENT_S, own["time_s"].sort(), to_s + SAME_MOMENT_S]
         after = cuts.searchsorted(instants, "right")
         bounds[animal - 1] = cuts[after - 1] + SAME_MOMENT_S, cuts[after] - SAME_MOMENT_S
     best = np.log1p((bounds[:, 1] - bounds[:, 0]).clip(0)).sum(0).argmax()

@@ -30,6 +30,10 @@ class Timed(NamedTuple, Generic[Picture]):
     end_s: float
     picture: Picture
 
+    def shows_by(self, time_s: float) -> bool:
+        """A time on the border of two frames goes to the later one, however it was rounded."""
+        return time_s + 1e-4 < self.end_s
+
 
 def on_clock(
     frames: Iterable[Stamped[Picture]], nominal_s: float, origin_s: float | None = None

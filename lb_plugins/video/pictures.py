@@ -33,6 +33,11 @@ def read_picture(path: Path) -> np.ndarray:
     return image
 
 
+def as_jpeg(image: np.ndarray, quality: int = 85) -> bytes:
+    """From BGR."""
+    return cv2.imencode(".jpg", image, [cv2.IMWRITE_JPEG_QUALITY, quality])[1].tobytes()
+
+
 def list_files(folder: Path) -> list[Path]:
     """Everything below a folder, in natural order. Hidden files and notes are passed over."""
     return [

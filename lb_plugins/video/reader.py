@@ -4,7 +4,7 @@ import contextlib
 import re
 from collections.abc import Callable, Container, Iterator
 from functools import cached_property, partial
-from itertools import islice
+from itertools import chain, islice
 from pathlib import Path
 
 import av
@@ -17,6 +17,8 @@ Pending = Callable[[], np.ndarray]
 """Gives a decoded frame as a BGR picture, which costs more than decoding it."""
 
 _NO_TIMESTAMPS = {"h264", "hevc", "mjpeg", "m4v", "jpeg_pipe"}
+_INDEXED = {"mov", "matroska", "avi"}  # Their timestamps never restart, so a seek is safe.
+_RUN_UP_FRAMES = 8  # Decoded before those wanted, since the clock judges a frame by its neighbors.
 
 
 class Video:
@@ -34,24 +36,57 @@ class Video:
             stretch = stream.sample_aspect_ratio or 1
             self._unrotated = round(first.picture.width * stretch), first.picture.height
             self._quarter_turns = round(first.picture.rotation / 90) % 4
-            self._nominal_s = float(1 / (stream.guessed_rate or 25))
+            self.frame_rate = float(stream.guessed_rate or 25)
+            self.can_seek = container.format.name.split(",")[0] in _INDEXED
             start_s = float((stream.start_time or 0) * (stream.time_base or 0))
             self.expected_s = _claimed_s(container, start_s)
             lost_start = SHORTEST_HOLE_S < first.time_s - start_s < (self.expected_s or 0)
-            self._origin_s = start_s if lost_start else None
+            self._origin_s = start_s if lost_start else first.time_s
         width, height = self._unrotated
         self.size = (height, width) if self._quarter_turns % 2 else (width, height)
 
     @cached_property
     def length_s(self) -> float:
-        """What the header claims, or failing that what can be decoded."""
-        return self.expected_s or max(frame.end_s for frame in self.decoded())
-
-    def decoded(self) -> Iterator[Timed[Pending]]:
-        """Every frame, not yet converted. Damaged stretches are left out, as gaps."""
+        """What an index claims. Other headers are guesses, so there the packets are timed, undecoded."""
+        if self.can_seek and self.expected_s:
+            return self.expected_s
         with self._open() as container:
-            for time_s, end_s, frame in on_clock(_intact_frames(container), self._nominal_s, self._origin_s):
+            stamps = (
+                Stamped(float(packet.dts * packet.time_base), False, None)
+                for packet in _packets(container)
+                if packet and packet.dts is not None
+            )
+            timed_s = max((frame.end_s for frame in on_clock(stamps, 1 / self.frame_rate)), default=0)
+        return timed_s or max(frame.end_s for frame in self.decoded())
+
+    def decoded(self, from_s: float = 0) -> Iterator[Timed[Pending]]:
+        """Every frame that ends after `from_s`, not yet converted. Damaged stretches are gaps."""
+        for time_s, end_s, frame in on_clock(
+            self._frames_before(from_s), 1 / self.frame_rate, self._origin_s
+        ):
+            if end_s > from_s:
                 yield Timed(time_s, end_s, partial(self._picture, frame))
+
+    def _frames_before(self, time_s: float) -> Iterator[Stamped[av.VideoFrame]]:
+        """From a few frames before that time if the index leads there, and otherwise from the start."""
+        early_s = _RUN_UP_FRAMES / self.frame_rate
+        while self.can_seek and early_s < time_s:
+            with self._open() as container:
+                stream = container.streams.video[0]
+                try:
+                    container.seek(
+                        int((self._origin_s + time_s - early_s) / (stream.time_base or 1)), stream=stream
+                    )
+                except av.FFmpegError:
+                    break
+                frames = _intact_frames(container)
+                run_up = list(islice(frames, _RUN_UP_FRAMES // 2))
+                if run_up and run_up[-1].time_s < self._origin_s + time_s:
+                    yield from chain(run_up, frames)
+                    return
+            early_s *= 8
+        with self._open() as container:
+            yield from _intact_frames(container)
 
     def frames(self, fps: float) -> Iterator[Timed[np.ndarray]]:
         """BGR pictures, at most about `fps` a second."""

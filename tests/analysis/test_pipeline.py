@@ -6,6 +6,7 @@ import pytest
 from PIL import Image
 
 from lb_plugins import InputError, analyze
+from lb_plugins.analysis import channels
 from lb_plugins.boxes import iou
 from lb_plugins.demo import WEIGHTS
 from lb_plugins.demo.camera import Camera
@@ -27,16 +28,9 @@ def film(folder, *scenes):
 
 
 def test_writes_the_run_folder(pen_run):
-    names = {
-        "run.json",
-        "tracks.parquet",
-        "bouts.csv",
-        "budget.csv",
-        "doubts.csv",
-        "report.html",
-        "annotated.mp4",
-    }
-    assert {path.name for path in pen_run.folder.iterdir()} == names
+    names = {"run.json", "tracks.parquet", "bouts.csv", "budget.csv", "report.html", "annotated.mp4"}
+    assert {path.name for path in pen_run.folder.iterdir()} > names
+    assert not (pen_run.folder / "unfinished").exists()
     assert [pen_run.info[key] for key in ("format_version", "observed_s", "span_s", "gaps_s")] == [
         1,
         12,
@@ -83,6 +77,7 @@ def test_an_empty_pen_is_unobserved_and_says_so(tmp_path, animals):
 def test_windows_do_not_show_in_the_results(pen_video, pen_run, tmp_path, monkeypatch):
     monkeypatch.setattr(hindsight, "WINDOW_S", 1.0)
     monkeypatch.setattr(hindsight, "MARGIN_S", 4.0)
+    monkeypatch.setattr(channels, "ROWS_AT_ONCE", 30)
     run = analyze(pen_video, model=WEIGHTS, out=tmp_path, animals=4)
     assert run.bouts.equals(pen_run.bouts)
     assert np.allclose(*(r.tracks.select("time_s", "animal", "x1", "y2").collect() for r in (run, pen_run)))
@@ -101,6 +96,13 @@ def test_windows_do_not_show_in_the_results(pen_video, pen_run, tmp_path, monkey
         ({"reid": "gone.pt"}, "gone.pt does not exist"),
         ({"reid": WEIGHTS}, "not ReID weights"),
         ({"gallery": "."}, "needs ReID"),
+        ({"model": None}, "Give a detector's weights"),
+        ({"recognizer": WEIGHTS}, "not one of our recognizers"),
+        ({"start": "01/02/2024"}, "--start: '01/02/2024' is not a date"),
+        ({"timezone": "Mars"}, "not a time zone"),
+        ({"timezone": "UTC"}, "give --start"),
+        ({"from_": "1:00"}, "not in the recording"),
+        ({"from_": 5, "to": 4}, "must be later"),
         ({"device": "99"}, "device '99'"),
     ],
 )

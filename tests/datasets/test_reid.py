@@ -78,4 +78,4 @@ def test_a_broken_picture_is_named(tmp_path):
 
 def test_a_runs_stretches_avoid_doubts_and_share_an_instant():
     doubts = pl.DataFrame({"time_s": [20.0, 80.0], "animal": [1, 2], "other": [2, None]})
-    assert longest_sure_stretches(doubts, 3, 100).rows() == [(1, 25, 100), (2, 25, 75), (3, 0, 100)]
+    assert longest_sure_stretches(doubts, 3, 0, 100).rows() == [(1, 25, 100), (2, 25, 75), (3, 0, 100)]

@@ -1,0 +1,104 @@
+"""`lb report`: a run's results again, from what it stored, under another pen file or with corrections."""
+
+import logging
+import os
+from collections.abc import Iterator
+from pathlib import Path
+
+from lb_plugins.analysis.annotate import write_annotated_video
+from lb_plugins.analysis.doubt_pictures import doubt_pictures
+from lb_plugins.analysis.following import Followed, Sight, follow_animals
+from lb_plugins.analysis.journal import entries
+from lb_plugins.analysis.results import Observed, numbers_of, write_results
+from lb_plugins.analysis.settings import Progress
+from lb_plugins.analysis.trackers import create_tracker
+from lb_plugins.errors import InputError
+from lb_plugins.formats.corrections import Corrections, read_corrections, require_known
+from lb_plugins.formats.pen import Pen, read_pen
+from lb_plugins.runs.folder import STILL, VIDEO, Run
+from lb_plugins.runs.tables import ACTIONS, DETECTIONS, PICTURES
+from lb_plugins.runs.writer import fresh, publish, store, writing
+from lb_plugins.video.recording import Recording
+
+_log = logging.getLogger("lb_plugins")
+
+
+def revise(
+    folder: str | os.PathLike[str],
+    *,
+    pen: str | os.PathLike[str] | None = None,
+    corrections: str | os.PathLike[str] | None = None,
+    video: bool = False,
+    progress: Progress = lambda stage, done_s, total_s: None,
+) -> Run:
+    """Write the tables and report anew. A pen file or corrections replace the run's, which otherwise stay.
+
+    With `video`, `annotated.mp4` is drawn as well.
+    """
+    run = Run(Path(folder).expanduser())
+    info = run.info
+    before, fixed_before = Pen.model_validate(info["pen"]), Corrections.model_validate(info["corrections"])
+    layout = read_pen(Path(pen).expanduser(), info["size"]) if pen else before
+    fixes = fixed_before
+    if corrections:
+        fixes = read_corrections(Path(corrections).expanduser(), run.clock, info["from_s"], info["to_s"])
+    models = {
+        name: info["behaviors"][name] for name in ("detector", "recognizer") if name in info["behaviors"]
+    }
+    layout.require_names(str(pen), models, info["settings"]["animals"])
+    outlines = [own.outline and (own.outline, own.position) for own in (before, layout)]
+    if again := outlines[0] != outlines[1]:
+        if info["reid"] or info["settings"]["recognize"] == "animals":
+            raise InputError(
+                f"{pen}: outline: it is not the run's, and tracking anew needs the video where ReID or a "
+                "recognizer of animals was used. Analyze again, into a new folder."
+            )
+        if fixes.swaps or fixes.names:
+            raise InputError(
+                f"{pen}: outline: a new one numbers the animals anew, which would spoil the corrections. "
+                "Apply it with an empty corrections file first."
+            )
+    recording = Recording.of_run(info) if video else None
+    with writing(run.folder) as work:
+        if Run(run.folder).info != info:
+            raise InputError(f"Another process has just changed {run.folder}. Give the command again.")
+        staged = fresh(work / "results")
+        if again:
+            followed = _track_again(run, layout, work, progress)
+            pictures = doubt_pictures(followed, run.frames, recording or _recording_if_there(run))
+            store(pictures.lazy(), staged / PICTURES)
+        else:
+            followed = Followed(run.tracks, run.doubts, info["tracking"])
+            pictures = run.scan(PICTURES).collect()
+        require_known(fixes, str(corrections), numbers_of(info, followed))
+        actions = run.scan(ACTIONS) if info["recognizer"] else None
+        observed = Observed(info, run.frames, followed, actions, (run.folder / STILL).read_bytes(), pictures)
+        revised = write_results(staged, observed, layout, fixes, progress)
+        if recording:
+            write_annotated_video(revised, recording, staged, progress)
+        run = publish(staged, run.folder)
+    for warning in run.info["warnings"]:
+        _log.warning(warning)
+    if not video and (run.folder / VIDEO).exists() and (layout, fixes) != (before, fixed_before):
+        _log.warning(f"{VIDEO} is as it was. Add --video to draw it again.")
+    return run
+
+
+def _track_again(run: Run, pen: Pen, work: Path, progress: Progress) -> Followed:
+    info, behaviors = run.info, run.info["behaviors"]["detector"]
+
+    def sights() -> Iterator[Sight]:
+        for entry in entries(run.frames, run.scan(DETECTIONS), behaviors):
+            progress("Tracking", entry.end_s - info["from_s"], info["span_s"])
+            yield entry, None
+
+    tracker = create_tracker(info["settings"]["tracker"], info["settings"]["animals"], {})
+    return follow_animals(sights(), tracker, {}, pen, behaviors, work)
+
+
+def _recording_if_there(run: Run) -> Recording | None:
+    try:
+        return Recording.of_run(run.info)
+    except InputError as error:
+        _log.warning(f"The doubtful moments get no pictures: {error}")
+        return None

@@ -1,0 +1,103 @@
+"""Reads the files of one camera as one video."""
+
+import math
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import cv2
+import numpy as np
+
+from lb_plugins.errors import InputError
+from lb_plugins.video.clock import Timed, sample
+from lb_plugins.video.placing import Source
+from lb_plugins.video.reader import Pending, Video
+
+SEAM_S = 1.0  # Names give whole seconds, so a shorter pause between two files is none.
+WORTH_A_SEEK_S = 20.0
+
+
+class Recording:
+    """All pictures come in the `size` of the first file. Time that two files share comes from the earlier."""
+
+    def __init__(self, sources: Sequence[Source]) -> None:
+        self.sources = sources
+        self.size = next(source.video.size for source in sources if source.video)
+        self.length_s = max(source.end_s for source in sources if source.video)
+
+    @classmethod
+    def of_run(cls, info: dict[str, Any]) -> "Recording":
+        """From the content of `run.json`. The files must still be where they were."""
+        sources = []
+        for entry in info["sources"]:
+            path = Path(entry["path"])
+            video = None if entry["error"] else Video(path)
+            if video and path.stat().st_size != entry["bytes"]:
+                raise InputError(f"{path} has changed since it was analyzed.")
+            sources.append(Source(path, video, entry["error"], entry["start_s"]))
+        return cls(sources)
+
+    def decoded(
+        self,
+        from_s: float = 0,
+        to_s: float = math.inf,
+        thin: Callable[[Iterator[Timed[Pending]]], Iterable[Timed[Pending]]] = iter,
+    ) -> Iterator[tuple[int, Timed[Pending]]]:
+        """The frames between two times, each after the index of its source. `thin` picks among a file's."""
+        held: tuple[int, Timed[Pending]] | None = None
+        for index, source in enumerate(self.sources):
+            reached_s = held[1].end_s if held else from_s
+            succeeded = index + 1 < len(self.sources) and self.sources[index + 1].start_s <= reached_s
+            if (
+                not source.video
+                or source.start_s >= to_s
+                or (succeeded and source.end_s + SEAM_S < reached_s)
+            ):
+                continue
+            for frame in thin(self._within(source.video, source.start_s, reached_s, to_s)):
+                if held:
+                    seam = held[0] != index and frame.time_s - held[1].end_s < SEAM_S
+                    yield (held[0], held[1]._replace(end_s=frame.time_s)) if seam else held
+                held = index, frame
+        if held:
+            yield held
+
+    def frames(
+        self, fps: float, from_s: float = 0, to_s: float = math.inf
+    ) -> Iterator[tuple[int, Timed[Pending]]]:
+        """At most about `fps` a second. Reading on from a frame's end gives the same as not stopping."""
+        return self.decoded(from_s, to_s, partial(sample, fps=fps))
+
+    def pictures_at(self, times: Iterable[float]) -> Iterator[np.ndarray]:
+        """What shows at each of the rising times, or next after it; past the end, the last picture."""
+        frames: Iterator[tuple[int, Timed[Pending]]] = iter(())
+        index, frame = 0, None
+        for time_s in times:
+            if frame is None or self.quicker_afresh(index, frame, time_s):
+                frames = self.decoded(time_s)
+                index, frame = next(frames, (index, frame))
+            if frame is None:
+                raise InputError(f"{self.sources[-1].path} has no picture at {time_s:.1f} s.")
+            while not frame.shows_by(time_s) and (following := next(frames, None)):
+                index, frame = following
+            yield frame.picture()
+
+    def quicker_afresh(self, index: int, frame: Timed[Pending], time_s: float) -> bool:
+        """Whether to start decoding anew at a time, and not carry on from a frame of that source."""
+        source = self.sources[index]
+        can_skip = time_s > source.end_s or bool(source.video and source.video.can_seek)
+        return can_skip and time_s > frame.end_s + WORTH_A_SEEK_S
+
+    def _within(self, video: Video, start_s: float, from_s: float, to_s: float) -> Iterator[Timed[Pending]]:
+        for time_s, end_s, picture in video.decoded(from_s - start_s):
+            time_s, end_s = max(round(start_s + time_s, 6), from_s), min(round(start_s + end_s, 6), to_s)
+            if time_s >= to_s:
+                return
+            if end_s > time_s:
+                yield Timed(
+                    time_s, end_s, picture if video.size == self.size else partial(self._scaled, picture)
+                )
+
+    def _scaled(self, picture: Pending) -> np.ndarray:
+        return cv2.resize(picture(), self.size)

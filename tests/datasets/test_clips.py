@@ -1,0 +1,86 @@
+import shutil
+from collections import Counter
+
+import numpy as np
+import polars as pl
+import pytest
+
+from lb_plugins import InputError
+from lb_plugins.datasets.clips import write_clip_dataset
+from lb_plugins.datasets.splitting import held_out
+from lb_plugins.formats.clip_lists import read_clips, read_subject
+from lb_plugins.video.reader import Video
+from lb_plugins.video.writer import write_video
+
+LABELS = "Video;Behaviour;Start (s);Stop (s)\n" + "".join(
+    f"{name};rest;0;0:10\nC:\\films\\{name}.mp4;Breeding;4,0;6\n" for name in "abc"
+)
+
+
+@pytest.fixture
+def videos(tmp_path):
+    """Ten seconds each, whose brightness is twenty times the time."""
+    (tmp_path / "videos").mkdir()
+    for name in "abc":
+        frames = ((n / 10, np.full((32, 48, 3), 2 * n, np.uint8)) for n in range(100))
+        write_video(tmp_path / "videos" / f"{name}.mp4", frames, (48, 32), 10)
+    return tmp_path / "videos"
+
+
+def build(folder, sources, labels, **options):
+    (folder / "labels.csv").write_text(labels)
+    return write_clip_dataset(sources, folder / "clips", folder / "labels.csv", **options)
+
+
+def test_intervals_are_cut_by_priority_and_split_by_video(videos, tmp_path, command):
+    (tmp_path / "labels.csv").write_text(LABELS)
+    command("lb", "dataset", "clips", videos, "--labels", "labels.csv", "--priority", "breeding")
+    folder = tmp_path / "data" / "clips"
+    assert (
+        pl.read_csv(folder / "clips.csv").group_by("source").agg(pl.col("split").n_unique())["split"].max()
+        == 1
+    )
+    shown = [
+        (name, Video(path).length_s, round(next(Video(path).frames(10)).picture.mean() / 20))
+        for path, name in read_clips(folder, "val.txt")
+    ]
+    assert shown == [("rest", 2, 0), ("rest", 2, 2), ("Breeding", 2, 4), ("rest", 2, 6), ("rest", 2, 8)]
+    assert len(read_clips(folder, "train.txt")) == 10 and read_subject(folder) == "view"
+
+
+@pytest.mark.parametrize(
+    ("more", "options", "cause"),
+    [
+        ("", {"priority": []}, "lines 2 and 3 overlap"),
+        ("", {"priority": ["mating"]}, "names 'mating'"),
+        ("", {"seconds": 3}, "Two classes are needed.*3 of Breeding"),
+        ("d;rest;0;1", {}, "line 8: none of the sources are named 'd'"),
+        ("a;rest;5;50", {}, "line 8: 5 to 50 is not a stretch"),
+    ],
+)
+def test_bad_labels_are_named_and_leave_nothing(videos, tmp_path, more, options, cause):
+    with pytest.raises(InputError, match=cause):
+        build(tmp_path, [videos], LABELS + more, **{"priority": ["breeding"]} | options)
+    assert not list((tmp_path / "clips").iterdir())
+
+
+def test_a_runs_animals_are_cropped(pen_run, tmp_path):
+    counts, notes = build(tmp_path, [pen_run.folder], "animal,behavior,start,end\n1,a,0,8\nAnimal 2,b,1,7")
+    assert counts.rows() == [("a", 3, 1), ("b", 2, 1)] and "cannot be split by source" in notes[0]
+    width, height = Video(read_clips(tmp_path / "clips", "val.txt")[0][0]).size
+    assert width == height < 300 and read_subject(tmp_path / "clips") == "animals"
+
+
+def test_a_folder_per_class_is_split_by_the_names_of_the_source_videos(videos, tmp_path):
+    for behavior in "lie", "walk":
+        (tmp_path / "sorted" / behavior).mkdir(parents=True)
+        for name in "pen1_001", "pen1_002", f"{behavior}_pen2_clip3", "pen3 (2)":
+            shutil.copy(videos / "a.mp4", tmp_path / "sorted" / behavior / f"{name}.mp4")
+    counts, _ = write_clip_dataset([tmp_path / "sorted"], tmp_path / "clips")
+    assert counts.rows() == [("lie", 3, 1), ("walk", 3, 1)]
+    assert set(pl.read_csv(tmp_path / "clips" / "clips.csv")["source"]) == {"pen1", "pen2", "pen3"}
+
+
+def test_a_class_that_one_video_has_stays_in_training():
+    groups = {"a": Counter(x=1, rare=1), "b": Counter(x=5), "c": Counter(x=5)}
+    assert held_out(groups, 0.1) in ({"b"}, {"c"})
