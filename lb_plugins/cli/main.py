@@ -7,10 +7,12 @@ from typing import Annotated
 import typer
 
 from lb_plugins import __version__
-from lb_plugins.cli.analyze import analyze
+from lb_plugins.cli.agree import agree
+from lb_plugins.cli.analyze import analyze, report
 from lb_plugins.cli.dataset import dataset
 from lb_plugins.cli.demo import demo
 from lb_plugins.cli.explain import explain
+from lb_plugins.cli.export import export
 from lb_plugins.cli.plugins import plugins
 from lb_plugins.cli.track import track
 from lb_plugins.errors import InputError
@@ -19,7 +21,7 @@ from lb_plugins.offline import SWITCHES
 app = typer.Typer(
     no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None
 )
-for command in (demo, analyze, track, explain, plugins):
+for command in (demo, analyze, report, agree, export, track, explain, plugins):
     app.command()(command)
 app.add_typer(dataset, name="dataset")
 
