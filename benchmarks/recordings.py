@@ -136,8 +136,8 @@ def week(work: Path) -> None:
     corner = (np.abs(path % [880, 560] - [440, 280]) + rng.normal(0, 1, path.shape)).reshape(-1, 2)
     seen = rng.random(codes.size) > 0.02
     pl.DataFrame(
-        {"time_s": times.repeat(animals), "animal": np.tile(own + 1, seconds), "x1": corner[:, 0], "y1": corner[:, 1]}
-    ).with_columns(
+        corner, ["x1", "y1"], orient="row"
+    ).with_columns(time_s=times.repeat(animals), animal=np.tile(own + 1, seconds)).with_columns(
         x2=pl.col("x1") + 70, y2=pl.col("y1") + 40, behavior=None, confidence=rng.uniform(0.3, 1, codes.size),
         identity_confidence=0.9, detected_as=pl.Series(BEHAVIORS).gather(codes.ravel()), interpolated=~seen,
         end_s=pl.col("time_s") + 1, tracked_as="animal",
@@ -159,7 +159,8 @@ def week(work: Path) -> None:
         took_s, peak = measured("report", folder, *options)
         print(
             f"{'zones, rules and a swap' if options else 'no pen file'}: {took_s:.1f} s, {peak:.0f} MiB, "
-            f"{len(Run(folder).bouts):,} bouts, a page of {(folder / 'report.html').stat().st_size / 1e6:.1f} MB",
+            f"{len(Run(folder).bouts):,} bouts, "
+            f"a page of {(folder / 'report.html').stat().st_size / 1e6:.1f} MB",
             flush=True,
         )
     if len(sys.argv) > 2:

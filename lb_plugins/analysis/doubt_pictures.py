@@ -7,7 +7,7 @@ import numpy as np
 import polars as pl
 
 from lb_plugins.analysis.following import Followed
-from lb_plugins.boxes import EDGES
+from lb_plugins.boxes import EDGES, covered_share
 from lb_plugins.colors import NO_BEHAVIOR, behavior_colors
 from lb_plugins.runs.tables import PARQUET_SCHEMAS, PICTURES
 from lb_plugins.tracking.identity import SAME_MOMENT_S
@@ -58,14 +58,19 @@ def _moments(doubts: pl.DataFrame) -> list[dict[str, Any]]:
 
 
 def _shots(moment: dict[str, Any], rows: pl.DataFrame) -> list[tuple[Any, ...]]:
-    """On each side, the frame that shows the most of the animals and is just clear of the moment."""
+    """On each side, the frame that shows the most of the animals, well apart and near the moment."""
     concerned, chosen = rows.filter(pl.col("tracked_as").is_in(moment["animals"])), {}
     for side, sign in ("before", -1), ("after", 1):
-        away_s = sign * (pl.col("time_s") - moment["time_s"])
-        own = concerned.filter((away_s >= 0) if sign > 0 else (away_s > 0)).group_by("time_s").len()
-        if len(own):
-            best = own.sort(-pl.col("len").cast(pl.Int64), (away_s - CLEAR_OF_S).abs(), "time_s")
-            chosen[side] = best["time_s"][0]
+        costs = {
+            time_s: (
+                -len(own),
+                covered_share(own.select(EDGES).to_numpy()).max() + abs(away_s - CLEAR_OF_S) / 20,
+            )
+            for (time_s,), own in concerned.partition_by("time_s", as_dict=True).items()
+            if (away_s := sign * (time_s - moment["time_s"] + 1e-4)) > 0
+        }
+        if costs:
+            chosen[side] = min(costs, key=costs.__getitem__)
     boxes = concerned.filter(pl.col("time_s").is_in(list(chosen.values()))).select(EDGES).to_numpy()
     return [(time_s, side, moment, rows.filter(time_s=time_s), boxes) for side, time_s in chosen.items()]
 

@@ -35,6 +35,7 @@ def write_report(run: Run, still: bytes, occupancy: np.ndarray, doubts: pl.DataF
     )
     templates.filters.update(
         elapsed=elapsed,
+        lasting=_lasting,
         when=run.clock.label,
         tenths=lambda seconds: f"{math.floor(10 * seconds + 1e-6) / 10:.1f}",
         percent=lambda share, digits=1: "–" if share is None else f"{share:.{digits}%}",
@@ -89,6 +90,11 @@ def _channels(run: Run, animals: list[int]) -> Iterator[dict[str, Any]]:
             },
             "changes": {(before, after): count for before, after, count in counts.rows()},
         }
+
+
+def _lasting(seconds: float) -> str:
+    size, unit = (3600, "h") if seconds >= 5400 else (60, "min") if seconds >= 120 else (1, "s")
+    return f"{seconds / size:,.1f}\N{NO-BREAK SPACE}{unit}"
 
 
 def _by_behavior(budget: pl.DataFrame) -> dict[str, dict[str, Any]]:
