@@ -1,0 +1,67 @@
+"""A picture with boxes, as every labelling format is read into and written from."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from lb_plugins.errors import InputError, describe
+
+MODEL_LABELLED = "model-labelled"
+UNNAMED_MODEL = "an unnamed model"
+
+
+class Box(NamedTuple):
+    """In pixels of the upright picture."""
+
+    label: str
+    x1: float
+    y1: float
+    x2: float
+    y2: float
+
+    @classmethod
+    def around(cls, label: str, points: ArrayLike) -> "Box":
+        """From x, y pairs in any order."""
+        pairs = np.array(points, float).reshape(-1, 2)
+        if not np.isfinite(pairs).all():
+            raise ValueError(f"a shape of {label!r} has a coordinate that is not a number")
+        return cls(label, *pairs.min(0).tolist(), *pairs.max(0).tolist())
+
+
+@dataclass
+class Labelled:
+    """No boxes means no animals."""
+
+    image: str
+    """The picture's path as the label file has it: usually from that file's folder."""
+    size: tuple[int, int] | None
+    """Width and height of what the boxes were drawn on, if the format says."""
+    boxes: list[Box]
+    model: str | None = None
+    """The model that drew the boxes, until a person has checked them."""
+    others: list[str] = field(default_factory=list)
+    """The kind of each shape that gives no box, such as a point."""
+    embedded: bool = False
+    """Whether the label file holds the picture too."""
+    video: str | None = None
+    split: str | None = None
+
+    @property
+    def edges(self) -> np.ndarray:
+        return np.array([box[1:] for box in self.boxes], float).reshape(-1, 4)
+
+
+@contextmanager
+def reading(path: Path, kind: str) -> Iterator[None]:
+    """Turns whatever a missing or malformed file raises into a message that names it."""
+    try:
+        yield
+    except OSError as error:
+        raise InputError(f"{path} cannot be read: {error.strerror}.") from error
+    except (ValueError, LookupError, TypeError, AttributeError, SyntaxError) as error:
+        raise InputError(f"{path} is not a {kind} file ({describe(error)}).") from error
