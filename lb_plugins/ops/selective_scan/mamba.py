@@ -20,7 +20,7 @@ def mamba_kernel() -> Callable[..., Tensor] | None:
         from mamba_ssm.ops.selective_scan_interface import selective_scan_fn
     except ImportError as error:
         logging.getLogger("lb_plugins").warning(
-            "lb-plugins: mamba-ssm does not load (%s), so scans use plain PyTorch.", describe(error)
+            "lb-plugins: mamba-ssm does not load (%s), so scans go without it.", describe(error)
         )
         return None
     return selective_scan_fn

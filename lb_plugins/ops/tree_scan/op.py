@@ -6,7 +6,7 @@ import torch
 from torch import Tensor
 
 from lb_plugins.ops.threads import run_jobs
-from lb_plugins.ops.tree_scan import kernels, parallel
+from lb_plugins.ops.tree_scan import parallel
 
 
 def spanning_tree(x: Tensor) -> Tensor:
@@ -15,6 +15,8 @@ def spanning_tree(x: Tensor) -> Tensor:
     batch, rows, columns, _ = x.shape
     if x.device.type != "cpu":
         return parallel.span(edges, rows, columns)
+    from lb_plugins.ops.tree_scan import kernels  # Here, so that a GPU needs no Numba.
+
     parents = edges.new_empty(batch, rows * columns)
     run_jobs(kernels.span, batch, edges.numpy(), columns, parents.numpy())
     return parents
@@ -44,6 +46,8 @@ _library.define("tree_scan(Tensor a, Tensor v, Tensor parent, bool up, bool down
 
 
 def _passes(a: Tensor, v: Tensor, parent: Tensor, up: bool, down: bool) -> tuple[Tensor, Tensor]:
+    from lb_plugins.ops.tree_scan import kernels
+
     if v.ndim != 3 or a.shape != v.shape or parent.shape != v.shape[:2]:
         raise ValueError(f"tree_scan got shapes that do not fit: {a.shape}, {v.shape} and {parent.shape}")
     inputs = [x.detach().contiguous().numpy() for x in (a, v, parent)]
