@@ -6,7 +6,8 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from lb_plugins.analysis.settings import Settings
-from lb_plugins.detection.detector import Detector, find_device
+from lb_plugins.detection.choosing import AnyDetector, Weights, load_detector
+from lb_plugins.detection.detector import find_device
 from lb_plugins.errors import InputError
 from lb_plugins.ethogram.behavior import UNOBSERVED
 from lb_plugins.tracking.factory import MOST_ANIMALS
@@ -25,15 +26,15 @@ class Models:
     """`behaviors` has the classes of each by channel, and `subject` what the recognizer is to look at."""
 
     def __init__(
-        self, model: Path | None, reid: Path | None, recognizer: Path | None, settings: Settings
+        self, model: Weights | None, reid: Path | None, recognizer: Path | None, settings: Settings
     ) -> None:
         self.behaviors: dict[str, list[str]] = {}
-        self.detector: Detector | None = None
+        self.detector: AnyDetector | None = None
         self.encoder: Encoder | None = None
         self.network: ClipNetwork | None = None
         self.subject: str | None = None
         if model:
-            self.detector = Detector(model, settings.classes, settings.device, settings.image_size)
+            self.detector = load_detector(model, settings.classes, settings.device, settings.image_size)
             names = self.behaviors["detector"] = list(dict.fromkeys(self.detector.names.values()))
             if UNOBSERVED in names:
                 raise InputError(f"{model} has a class named {UNOBSERVED!r}, which is reserved. Rename it.")

@@ -20,6 +20,7 @@ from lb_plugins.analysis.results import Observed, write_results
 from lb_plugins.analysis.settings import Progress, Settings, When, parsed, part_of
 from lb_plugins.analysis.trackers import create_tracker
 from lb_plugins.analysis.watch import watch
+from lb_plugins.detection.choosing import Weights, find_weights
 from lb_plugins.errors import InputError
 from lb_plugins.ethogram.behavior import recorded_stretches
 from lb_plugins.formats.corrections import Corrections
@@ -66,7 +67,8 @@ def analyze(
     Args:
         sources: One camera's video files, folders or patterns.
         out: The run folder: new, empty, or from the same call.
-        model: Trained Ultralytics weights whose classes are behaviors.
+        model: Trained Ultralytics weights whose classes are behaviors, or a Hugging Face detection model
+            by its name on the hub or its folder.
         animals: How many the pen holds. Estimated when left out.
         fps: Frames to analyze per second of video.
         pen: A pen file, with the outline, zones, floor, names and rules.
@@ -79,7 +81,8 @@ def analyze(
         gallery: A folder of example pictures per named animal. Needs `reid`.
         recognizer: A checkpoint of a clip recognizer, whose classes become a channel of their own.
         recognize: "animals" or "view". By default, what the recognizer was trained on.
-        classes: The model's classes that are animals, as a list or separated by commas. All by default.
+        classes: The model's classes that are animals, as a list or separated by commas. By default all,
+            but a model that also finds people or things needs them.
         smooth: In seconds. An interruption of a bout that lasts under half of this is absorbed.
         device: As Ultralytics takes it, such as "cpu" or "0".
         imgsz: The detector's image size. By default the one that it was trained at.
@@ -108,6 +111,8 @@ def analyze(
     placed, clock = place(files, parsed("--start", date_time, str(start)) if start else None, zone)
     recording, folder = Recording(placed), Path(out).expanduser()
     layout = read_pen(Path(pen).expanduser(), recording.size) if pen else Pen()
+    weights = find_weights(model) if model else None
+    paths["model"] = weights.path if weights else None
     job = _Job(
         recording,
         clock,
@@ -115,6 +120,7 @@ def analyze(
         part_of(clock, recording.length_s, from_, to),
         settings,
         paths,
+        weights,
         layout,
     )
     request = job.request()
@@ -122,7 +128,7 @@ def analyze(
 
     if not (folder / INFO).exists():
         follower = create_tracker(tracker, settings.animals, {}, appearance=bool(reid))
-        models = Models(paths["model"], paths["reid"], paths["recognizer"], settings)
+        models = Models(weights, paths["reid"], paths["recognizer"], settings)
         named = models.name_animals(follower, paths["gallery"]) if paths["gallery"] else {}
         layout.require_names(str(pen), models.behaviors, settings.animals)
         with writing(folder) as work:
@@ -154,6 +160,7 @@ class _Job:
     part: tuple[float, float]
     settings: Settings
     paths: dict[str, Path | None]
+    weights: Weights | None
     pen: Pen
 
     def request(self) -> dict[str, Any]:
@@ -207,6 +214,8 @@ class _Job:
             name: path and {"path": str(path.absolute()), "sha256": request[name]}
             for name, path in self.paths.items()
         }
+        if self.weights:
+            files["model"] |= self.weights.origin()
         if models.network:
             files["recognizer"] |= {name: getattr(models.network.spec, name) for name in _CLIP}
         used = {"image_size": models.detector and models.detector.image_size, "recognize": models.subject}
@@ -220,7 +229,7 @@ class _Job:
             "sources": describe_sources(recording, frames),
             **files,
             "settings": asdict(self.settings) | used,
-            "versions": versions(),
+            "versions": versions(bool(self.weights and self.weights.needs_transformers)),
             "request": request,
         }
         return Observed(info, frames, followed, actions, still, pictures)

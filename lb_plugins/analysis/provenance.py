@@ -62,5 +62,6 @@ def sha256(path: Path | None) -> str | None:
     return digest.hexdigest()
 
 
-def versions() -> dict[str, str]:
-    return {name: version(name) for name in ("lb-plugins", "ultralytics", "torch", "av")}
+def versions(with_transformers: bool) -> dict[str, str]:
+    names = ["lb-plugins", "ultralytics", "torch", "av"] + ["transformers"] * with_transformers
+    return {name: version(name) for name in names}

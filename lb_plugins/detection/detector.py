@@ -26,6 +26,14 @@ def find_device(name: str | None) -> Any:
         raise InputError(f"The device {name!r} is not available. Leave it out, or give cpu.") from error
 
 
+def classes_in_use(model: str, names: dict[int, str], classes: Sequence[str] | None) -> dict[int, str]:
+    """Those of a model's classes that were asked for; by default all."""
+    if unknown := [name for name in classes or () if name not in names.values()]:
+        known = ", ".join(dict.fromkeys(names.values()))
+        raise InputError(f"{model} has no class {unknown[0]!r}. Its classes are: {known}.")
+    return {number: name for number, name in names.items() if not classes or name in classes}
+
+
 class Detector:
     """Gives one box per animal, with its likeliest class. `names` holds the classes in use, by number."""
 
@@ -59,12 +67,8 @@ class Detector:
                 f"{weights} is a {self._model.task} model, which gives no boxes. Give a detector."
             )
         self.image_size = max(self._model.predictor.imgsz)
-        self.names: dict[int, str] = dict(self._model.predictor.model.names)
+        self.names = classes_in_use(str(weights), dict(self._model.predictor.model.names), classes)
         if classes:
-            if unknown := [name for name in classes if name not in self.names.values()]:
-                known = ", ".join(self.names.values())
-                raise InputError(f"{weights} has no class {unknown[0]!r}. Its classes are: {known}.")
-            self.names = {number: name for number, name in self.names.items() if name in classes}
             self._options["classes"] = list(self.names)
 
     def __call__(self, images: list[np.ndarray]) -> list[Detections]:

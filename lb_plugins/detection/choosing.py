@@ -1,0 +1,64 @@
+"""Tells what `--model` names, and loads the detector for it."""
+
+import os
+import re
+from collections.abc import Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+from lb_plugins.detection import hub
+from lb_plugins.detection.detector import Detector
+from lb_plugins.errors import InputError
+
+AnyDetector = Detector | hub.HubDetector
+MOST_BEHAVIORS = 40  # A model with more classes knows things at large.
+_HUB_NAME = re.compile(r"[a-z0-9][\w-]*/[a-z0-9](?:[\w-]|\.(?=\d))*", re.I | re.A)  # A dot only as in v1.5.
+_OURS = re.compile(r"(runs|weights|models)/.*|.*/(best|last)|.*_model", re.I)  # Also Ultralytics' exports.
+
+
+class Weights(NamedTuple):
+    """A detector's file or folder on this machine, and its name on the hub if it came from there."""
+
+    path: Path
+    hub_name: str | None = None
+
+    def __str__(self) -> str:
+        return self.hub_name or str(self.path)
+
+    @property
+    def needs_transformers(self) -> bool:
+        return (self.path / hub.CONFIG).is_file()
+
+    def origin(self) -> dict[str, str]:
+        """What a run records of it."""
+        if self.hub_name:
+            return {"path": self.hub_name, "revision": self.path.name}
+        return {"path": str(self.path.absolute())}
+
+
+def find_weights(model: str | os.PathLike[str]) -> Weights:
+    """OWNER/NAME is fetched from the hub, unless anything about it suggests a path."""
+    name, path = model if isinstance(model, str) else Path(model).as_posix(), Path(model).expanduser()
+    if _HUB_NAME.fullmatch(name) and not _OURS.fullmatch(name) and not os.path.lexists(path.parent):
+        return Weights(hub.fetch(name), name)
+    return Weights(path)
+
+
+def load_detector(
+    weights: Weights, classes: Sequence[str] | None, device: str | None, image_size: int | None
+) -> AnyDetector:
+    """A model that finds more than animals needs `classes`."""
+    detector: AnyDetector = (
+        hub.HubDetector(weights.path, str(weights), classes, device, image_size)
+        if weights.needs_transformers
+        else Detector(weights.path, classes, device, image_size)
+    )
+    names = list(detector.names.values())
+    if not classes and (len(names) > MOST_BEHAVIORS or "person" in map(str.casefold, names)):
+        animals = [name for name in names if name.casefold() in ("cow", "sheep", "horse", "pig", "goat")]
+        example = animals or [name for name in names if name.casefold() != "person"] or names
+        raise InputError(
+            f"{weights} finds {len(names)} kinds of thing, and all would be taken for your animals. "
+            f"Say which are, as in --classes {min(example)}."
+        )
+    return detector
