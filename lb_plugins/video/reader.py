@@ -1,8 +1,10 @@
 """Reads a video file as upright pictures with their true times."""
 
 import contextlib
+import math
 import re
-from collections.abc import Callable, Container, Iterator
+from collections import deque
+from collections.abc import Callable, Container, Iterable, Iterator
 from functools import cached_property, partial
 from itertools import chain, islice
 from pathlib import Path
@@ -96,6 +98,57 @@ class Video:
         """Up to `count` BGR pictures with their times, spread evenly from the first."""
         return ((frame.time_s, frame.picture) for frame in islice(self.frames(count / self.length_s), count))
 
+    def skim(self, times: Iterable[float], exact: bool) -> Iterator[tuple[float, np.ndarray]]:
+        """BGR pictures at rising times, each once and with its own time. Only what leads to them is decoded.
+
+        Unless `exact`, a time that has a key frame to itself gets that frame. Damaged stretches give none.
+        """
+        wanted = deque(times)
+        with self._open() as container:
+            groups = self._groups(container)
+            while wanted:
+                if self.can_seek:
+                    stream = container.streams.video[0]
+                    with contextlib.suppress(av.FFmpegError):  # Past the end of a file that was cut short.
+                        container.seek(
+                            int((self._origin_s + wanted[0]) / (stream.time_base or 1)), stream=stream
+                        )
+                    groups = self._groups(container)
+                if not (group := next((own for own in groups if own.shows_by(wanted[0])), None)):
+                    return
+                due = [wanted.popleft()]
+                while wanted and group.shows_by(wanted[0]):
+                    due.append(wanted.popleft())
+                packets = group.picture if exact or len(due) > 1 else group.picture[:1]
+                container.streams.video[0].codec_context.flush_buffers()
+                for frame in on_clock(_intact_frames(container, [*packets, None]), 1 / self.frame_rate):
+                    if len(packets) == 1 or frame.shows_by(due[0] - group.time_s):
+                        yield round(group.time_s + frame.time_s, 6), self._picture(frame.picture)
+                        if not (due := [own for own in due if not frame.shows_by(own - group.time_s)]):
+                            break
+
+    def _groups(self, container: av.container.InputContainer) -> Iterator[Timed[list[av.Packet]]]:
+        """Undecoded packets from here on, from each key frame to the next."""
+        frame_s, in_order = 1 / self.frame_rate, container.format.name == "avi" or not self.can_seek
+
+        def stamped() -> Iterator[Stamped[av.Packet]]:
+            time_s = 0.0
+            for packet in filter(None, _packets(container)):
+                stamp = packet.dts if in_order else packet.pts
+                time_s = time_s + frame_s if stamp is None else float(stamp * packet.time_base)
+                yield Stamped(time_s if in_order else time_s - self._origin_s, False, packet)
+
+        start_s, packets = math.inf, list[av.Packet]()
+        for time_s, _, packet in stamped() if self.can_seek else on_clock(stamped(), frame_s):
+            if packet.is_keyframe:
+                if packets:
+                    yield Timed(start_s, time_s, packets)
+                start_s, packets = max(time_s, 0), [packet]
+            elif packets:
+                packets.append(packet)
+        if packets:
+            yield Timed(start_s, math.inf, packets)
+
     def numbered_frames(self, wanted: Container[int]) -> Iterator[tuple[int, np.ndarray]]:
         """BGR pictures by their count from 0, as labelling tools number them."""
         with self._open() as container:
@@ -161,13 +214,15 @@ def _refusal(container: av.container.InputContainer) -> str | None:
     return None
 
 
-def _intact_frames(container: av.container.InputContainer) -> Iterator[Stamped[av.VideoFrame]]:
+def _intact_frames(
+    container: av.container.InputContainer, packets: list[av.Packet | None] | None = None
+) -> Iterator[Stamped[av.VideoFrame]]:
     """Decode past damage. Pictures from there to the next key frame are wrong, and are dropped."""
     stream = container.streams.video[0]
     broken = lost = False
     key_frame_sent = True
     time_s = 0.0
-    for packet in _packets(container):
+    for packet in packets or _packets(container):
         try:
             frames = stream.decode(packet)
         except av.FFmpegError:
