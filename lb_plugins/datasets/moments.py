@@ -103,8 +103,8 @@ def _shares(
     cameras: list[tuple[str, ...]], count: int, depth: int = 0
 ) -> Iterator[tuple[tuple[str, ...], int]]:
     """Alike among the subfolders of each folder, and then among the cameras in one."""
-    if len(cameras) == 1:
-        yield cameras[0], count
+    if len(cameras) <= 1:
+        yield from ((camera, count) for camera in cameras)
         return
     branches = defaultdict(list)
     for camera in cameras:

@@ -14,9 +14,10 @@ import numpy as np
 
 from lb_plugins.errors import InputError
 from lb_plugins.video.clock import SHORTEST_HOLE_S, Stamped, Timed, on_clock, sample
+from lb_plugins.video.converting import as_bgr
 
-Pending = Callable[[], np.ndarray]
-"""Gives a decoded frame as a BGR picture, which costs more than decoding it."""
+Pending = Callable[..., np.ndarray]
+"""Gives a decoded frame as a BGR picture, which costs more than decoding it. It may be given a size."""
 
 _NO_TIMESTAMPS = {"h264", "hevc", "mjpeg", "m4v", "jpeg_pipe"}
 _INDEXED = {"mov", "matroska", "avi"}  # Their timestamps never restart, so a seek is safe.
@@ -105,29 +106,30 @@ class Video:
         """
         wanted = deque(times)
         with self._open() as container:
-            groups = self._groups(container)
+            stream = container.streams.video[0]
+            origin_s = 0 if container.format.name == "avi" else self._origin_s  # AVI has decoding times.
+            groups = self._groups(container, origin_s)
             while wanted:
                 if self.can_seek:
-                    stream = container.streams.video[0]
                     with contextlib.suppress(av.FFmpegError):  # Past the end of a file that was cut short.
-                        container.seek(
-                            int((self._origin_s + wanted[0]) / (stream.time_base or 1)), stream=stream
-                        )
-                    groups = self._groups(container)
+                        container.seek(int((origin_s + wanted[0]) / (stream.time_base or 1)), stream=stream)
+                    groups = self._groups(container, origin_s)
                 if not (group := next((own for own in groups if own.shows_by(wanted[0])), None)):
                     return
                 due = [wanted.popleft()]
                 while wanted and group.shows_by(wanted[0]):
                     due.append(wanted.popleft())
                 packets = group.picture if exact or len(due) > 1 else group.picture[:1]
-                container.streams.video[0].codec_context.flush_buffers()
+                stream.codec_context.flush_buffers()
                 for frame in on_clock(_intact_frames(container, [*packets, None]), 1 / self.frame_rate):
                     if len(packets) == 1 or frame.shows_by(due[0] - group.time_s):
                         yield round(group.time_s + frame.time_s, 6), self._picture(frame.picture)
                         if not (due := [own for own in due if not frame.shows_by(own - group.time_s)]):
                             break
 
-    def _groups(self, container: av.container.InputContainer) -> Iterator[Timed[list[av.Packet]]]:
+    def _groups(
+        self, container: av.container.InputContainer, origin_s: float
+    ) -> Iterator[Timed[list[av.Packet]]]:
         """Undecoded packets from here on, from each key frame to the next."""
         frame_s, in_order = 1 / self.frame_rate, container.format.name == "avi" or not self.can_seek
 
@@ -136,7 +138,7 @@ class Video:
             for packet in filter(None, _packets(container)):
                 stamp = packet.dts if in_order else packet.pts
                 time_s = time_s + frame_s if stamp is None else float(stamp * packet.time_base)
-                yield Stamped(time_s if in_order else time_s - self._origin_s, False, packet)
+                yield Stamped(time_s - origin_s, False, packet)
 
         start_s, packets = math.inf, list[av.Packet]()
         for time_s, _, packet in stamped() if self.can_seek else on_clock(stamped(), frame_s):
@@ -160,8 +162,8 @@ class Video:
                 if number in wanted:
                     yield number, self._picture(frame.picture)
 
-    def _picture(self, frame: av.VideoFrame) -> np.ndarray:
-        image = frame.to_ndarray(width=self._unrotated[0], height=self._unrotated[1], format="bgr24")
+    def _picture(self, frame: av.VideoFrame, size: tuple[int, int] | None = None) -> np.ndarray:
+        image = as_bgr(frame, self._unrotated, size and size[:: -1 if self._quarter_turns % 2 else 1])
         return np.ascontiguousarray(np.rot90(image, self._quarter_turns))
 
     def _open(self) -> av.container.InputContainer:
