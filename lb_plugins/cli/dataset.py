@@ -6,11 +6,14 @@ from typing import Annotated
 from typer import Argument, Option, Typer
 
 from lb_plugins.cli.console import print_table, progress_bar
+from lb_plugins.cli.labels import check, import_
 from lb_plugins.cli.pictures import frames, prelabel
 
 dataset = Typer(no_args_is_help=True, help="Make training sets.", rich_markup_mode=None)
 dataset.command()(frames)
 dataset.command()(prelabel)
+dataset.command("import")(import_)
+dataset.command()(check)
 
 
 @dataset.command()

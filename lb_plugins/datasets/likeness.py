@@ -10,7 +10,7 @@ import cv2
 import numpy as np
 from scipy.spatial import KDTree
 
-NEAR = 0.25
+NEAR = 0.45
 """The largest `difference` between near copies."""
 
 _SIDE, _CELLS = 48, 16
@@ -44,7 +44,7 @@ def near_copies(thumbnails: np.ndarray, among: np.ndarray | None = None, turned:
         return found[0]
     cells = np.concatenate([_cells(others[at : at + _BATCH]) for at in range(0, len(others), _BATCH)])
     sample = cells[:: len(cells) // 1000 + 1]
-    axes = np.linalg.eigh((sample - sample.mean(0)).T @ (sample - sample.mean(0)))[1][:, -_AXES:]
+    axes = np.linalg.svd(sample - sample.mean(0), full_matrices=False)[2][:_AXES].T
     tree, ranks = KDTree(cells @ axes), range(1, min(_CANDIDATES, len(others)) + 1)
     for start in range(0, len(thumbnails), _BATCH):
         batch = thumbnails[start : start + _BATCH]

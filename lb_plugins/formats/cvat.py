@@ -6,7 +6,7 @@ from xml.etree.ElementTree import Element, ElementTree, SubElement, indent
 
 import numpy as np
 
-from lb_plugins.formats.labelled import MODEL_LABELLED, UNNAMED_MODEL, Box, Labelled
+from lb_plugins.formats.labelled import MODEL_LABELLED, UNNAMED_MODEL, Box, Labelled, split_named
 
 _CORNERS = ("xtl", "ytl", "xbr", "ybr")
 
@@ -20,7 +20,9 @@ def cvat_pictures(root: Element, attribute: str | None = None) -> list[Labelled]
     pictures = []
     for image in root.iterfind("image"):
         size = int(image.attrib["width"]), int(image.attrib["height"])
-        picture = Labelled(image.attrib["name"], size, [], split=image.get("subset"))
+        picture = Labelled(
+            image.attrib["name"].replace("\\", "/"), size, [], split=split_named([image.get("subset", "")])
+        )
         if (task := tasks.get(image.get("task_id"))) is not None:
             picture.video = task.findtext("source")
         picture.video = picture.video or root.findtext("meta/task/source")
@@ -28,7 +30,7 @@ def cvat_pictures(root: Element, attribute: str | None = None) -> list[Labelled]
             _add(picture, shape, shape.get("label", ""), attribute)
         pictures.append(picture)
     tracks, frames = root.findall("track"), dict[int, Labelled]()
-    if len({track.get("task_id") for track in tracks}) > 1:
+    if tracks and len(tasks) > 1:
         raise ValueError("it has the tracks of several videos: export each task, or as CVAT for images")
     video = root.findtext("meta//source")
     width, height = (root.findtext(f"meta//original_size/{side}") for side in ("width", "height"))

@@ -1,6 +1,7 @@
 """A picture with boxes, as every labelling format is read into and written from."""
 
-from collections.abc import Iterator
+import re
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -13,6 +14,12 @@ from lb_plugins.errors import InputError, describe
 
 MODEL_LABELLED = "model-labelled"
 UNNAMED_MODEL = "an unnamed model"
+SPLITS = ("train", "val", "test")
+_SPLIT = re.compile(
+    r"(?:.*[-_ .])?(?:(train)(?:ing)?|(val)(?:id|idation)?|(test)(?:ing)?)"
+    r"(?:\d{4}|[-_ ](?:data|set|images))?",
+    re.I,
+)
 
 
 class Box(NamedTuple):
@@ -48,12 +55,20 @@ class Labelled:
     """The kind of each shape that gives no box, such as a point."""
     embedded: bool = False
     """Whether the label file holds the picture too."""
+    relative: bool = False
+    """Whether the boxes are still in shares of the width and height, as YOLO has them."""
     video: str | None = None
     split: str | None = None
 
     @property
     def edges(self) -> np.ndarray:
         return np.array([box[1:] for box in self.boxes], float).reshape(-1, 4)
+
+
+def split_named(names: Iterable[str]) -> str | None:
+    """Which of the `SPLITS` the last such name means, as `valid` and `instances_val2017` do."""
+    matches = [match for name in names if (match := _SPLIT.fullmatch(name))]
+    return SPLITS[(matches[-1].lastindex or 1) - 1] if matches else None
 
 
 @contextmanager
