@@ -7,7 +7,7 @@ import cv2
 import numpy as np
 
 from lb_plugins.colors import behavior_colors
-from lb_plugins.datasets.findings import Finding, Kind
+from lb_plugins.datasets.findings import Finding, Kind, legible
 from lb_plugins.datasets.samples import Sample
 from lb_plugins.datasets.splitting import spread
 from lb_plugins.video.drawing import draw_box
@@ -50,7 +50,9 @@ def _tile(sample: Sample, title: str, colors: dict[str, str]) -> np.ndarray:
     for box, edges in zip(sample.labels.boxes, sample.labels.edges * scale + [2, _CAPTION] * 2, strict=True):
         draw_box(tile, tuple(edges), box.label, colors[box.label])
     caption = " · ".join(
-        filter(None, [title, sample.split, sample.labels.model and "model-labelled", sample.path.name])
+        filter(
+            None, [title, sample.split, sample.labels.model and "model-labelled", legible(sample.path.name)]
+        )
     )
     draw_box(tile, (0, _CAPTION - 2, width + 3, _CAPTION + height + 1), caption, _FAULT if title else _PLAIN)
     return tile

@@ -1,5 +1,6 @@
 """What importing and checking have to say about single files."""
 
+import unicodedata
 from collections import defaultdict
 from collections.abc import Iterable
 from enum import Enum
@@ -45,6 +46,11 @@ class Finding(NamedTuple):
     twin: Path | None = None
 
 
+def legible(text: str) -> str:
+    """For a path whose bytes are not UTF-8, as an archive from Windows can leave them."""
+    return unicodedata.normalize("NFC", text.encode(errors="replace").decode())
+
+
 def summary(findings: Iterable[Finding], actions: dict[Kind, str] | None = None) -> list[str]:
     """A heading for each kind, with its count and what was or should be done, and the first few."""
     texts = defaultdict(list)
@@ -61,7 +67,7 @@ def summary(findings: Iterable[Finding], actions: dict[Kind, str] | None = None)
 
 
 def write_findings(findings: Iterable[Finding], folder: Path) -> None:
-    rows = [(finding.kind.value, finding.text) for finding in findings]
+    rows = [(finding.kind.value, legible(finding.text)) for finding in findings]
     write_table(
         pl.DataFrame(rows, dict.fromkeys(("kind", "finding"), pl.String), orient="row"), folder / FINDINGS
     )

@@ -1,7 +1,6 @@
 """Makes one YOLO dataset from labels in any of the known formats."""
 
 import shutil
-import unicodedata
 from collections import Counter
 from collections.abc import Sequence
 from pathlib import Path
@@ -13,7 +12,7 @@ import polars as pl
 
 from lb_plugins.datasets.balancing import altered, balancing_copies
 from lb_plugins.datasets.class_names import class_counts, look_alikes, unify
-from lb_plugins.datasets.findings import Finding, Kind, summary, write_findings
+from lb_plugins.datasets.findings import Finding, Kind, legible, summary, write_findings
 from lb_plugins.datasets.label_files import collect
 from lb_plugins.datasets.origins import RECORD, trace
 from lb_plugins.datasets.samples import Progress, Sample, caveats, count_boxes, missing_classes
@@ -119,7 +118,7 @@ def write_samples(
             "image": path.relative_to(folder).as_posix(), "split": sample.split, "video": sample.video,
             "named": sample.named, "order": float(sample.moment), "model": sample.labels.model or "",
             "original": sample.original.removeprefix(f"{sample.video}/"), "change": sample.change or "",
-            "labels_from": str(sample.origin),
+            "labels_from": legible(str(sample.origin)),
         })  # fmt: skip
         progress("Writing", done, len(samples))
     write_table(pl.DataFrame(rows).with_columns(pl.col("model", "change").replace("", None)), folder / RECORD)
@@ -145,7 +144,7 @@ def _unique_stems(samples: Sequence[Sample]) -> list[str]:
     """Also on a disk that ignores case."""
     taken, stems = Counter[str](), []
     for sample in samples:
-        stem = wanted = unicodedata.normalize("NFC", sample.path.stem) + f"_{sample.change}" * bool(
+        stem = wanted = legible(sample.path.stem).replace("?", "_") + f"_{sample.change}" * bool(
             sample.change
         )
         while taken[stem.casefold()]:

@@ -98,14 +98,24 @@ def _settle(first: Sample | None, second: Sample, found: Collection) -> Sample |
             Kind.PASSED_OVER, f"{other.origin} has a model's labels of {kept.path}; {kept.origin} is used"
         )
         return kept
-    ours, theirs = (sorted(sample.labels.boxes) for sample in (first, second))
-    if [box.label for box in ours] != [box.label for box in theirs] or not np.allclose(
-        [box[1:] for box in ours], [box[1:] for box in theirs], 0, 1e-4 if first.labels.relative else 1
-    ):
+    if not _agree(first.labels, second.labels):
         text = f"{first.origin} and {second.origin} label {first.path} differently. Keep one of them."
         found.note(Kind.UNREADABLE, text)
         return None
     return first
+
+
+def _agree(a: Labelled, b: Labelled) -> bool:
+    """To a pixel or so, in any order."""
+    if len(a.boxes) != len(b.boxes):
+        return False
+    scale = np.tile(a.size or b.size or (1000, 1000), 2)
+    ours, theirs = (labels.edges * (scale if labels.relative else 1) for labels in (a, b))
+    same = np.abs(ours[:, None] - theirs).max(-1) <= 1.5
+    same &= np.array([[one.label == other.label for other in b.boxes] for one in a.boxes], bool).reshape(
+        same.shape
+    )
+    return bool(same.any(0).all() and same.any(1).all())
 
 
 class _Source:
@@ -234,7 +244,7 @@ class _Source:
             return self._unknown(path)
         if description is None:
             raise InputError(
-                f"{path} has no data.yaml or classes.txt in or above its folder to name the classes."
+                f"{path} has no class names. Give a folder that has its data.yaml or classes.txt."
             )
         self.found.names += [name for name in description.names.values() if name not in self.found.names]
         return self._own(path, yolo.read_yolo(path, description), "YOLO")

@@ -9,6 +9,7 @@ from collections.abc import Iterator
 import cv2
 import numpy as np
 from scipy.spatial import KDTree
+from threadpoolctl import threadpool_limits
 
 NEAR = 0.45
 """The largest `difference` between near copies."""
@@ -44,13 +45,14 @@ def near_copies(thumbnails: np.ndarray, among: np.ndarray | None = None, turned:
         return found[0]
     cells = np.concatenate([_cells(others[at : at + _BATCH]) for at in range(0, len(others), _BATCH)])
     sample = cells[:: len(cells) // 1000 + 1]
-    axes = np.linalg.svd(sample - sample.mean(0), full_matrices=False)[2][:_AXES].T
-    tree, ranks = KDTree(cells @ axes), range(1, min(_CANDIDATES, len(others)) + 1)
+    with threadpool_limits(1):  # Beside a training run, threads that wait for each other take seconds.
+        axes = np.linalg.svd(sample - sample.mean(0), full_matrices=False)[2][:_AXES].T
+    tree, ranks = KDTree(np.einsum("nc,ca->na", cells, axes)), range(1, min(_CANDIDATES, len(others)) + 1)
     for start in range(0, len(thumbnails), _BATCH):
         batch = thumbnails[start : start + _BATCH]
         for view in _turns(batch) if turned else [batch]:
             own = _cells(view)
-            nearest = tree.query(own @ axes, ranks, eps=2)[1]
+            nearest = tree.query(np.einsum("nc,ca->na", own, axes), ranks, eps=2)[1]
             rows, columns = np.nonzero(np.abs(own[:, None] - cells[nearest]).max(-1) <= NEAR)
             partners = nearest[rows, columns]
             found.append(np.c_[start + rows, partners][difference(view[rows], others[partners]) <= NEAR])

@@ -6,10 +6,11 @@ from collections.abc import Sequence
 from functools import cache
 from pathlib import Path, PureWindowsPath
 
+from lb_plugins.datasets.findings import legible
 from lb_plugins.datasets.samples import Sample
 from lb_plugins.errors import InputError
 from lb_plugins.formats.labelled import split_named
-from lb_plugins.formats.sheets import read_sheet
+from lb_plugins.formats.sheets import plain, read_sheet
 from lb_plugins.video.names import read_name
 from lb_plugins.video.sources import SUFFIXES
 
@@ -49,7 +50,8 @@ def trace(samples: Sequence[Sample]) -> None:
             guessed.append(sample)
     _doubt_names(guessed)
     for sample in samples:
-        sample.original = f"{sample.video}/{sample.original}"
+        sample.video = legible(sample.video) or "(no name)"
+        sample.original = f"{sample.video}/{legible(sample.original)}"
 
 
 def _original(stem: str, stems: set[str]) -> str:
@@ -113,9 +115,11 @@ def _read_stem(stem: str) -> tuple[str, float]:
 
 def _doubt_names(samples: Sequence[Sample]) -> None:
     """The folder stands for the video where names are bare numbers, all differ, or recur in other folders."""
+    # A folder for each class or split says nothing of videos.
+    mute = {plain(name) for name in _CONTAINERS.union(*(sample.classes for sample in samples))}
     place = {
         sample: "/".join(
-            part for part in sample.folder if part.lower() not in _CONTAINERS and not split_named([part])
+            part for part in sample.folder if plain(part) not in mute and not split_named([part])
         )
         for sample in samples
     }

@@ -9,7 +9,7 @@ from lb_plugins.formats.labelled import UNNAMED_MODEL, Box, Labelled
 
 def coco_pictures(content: dict[str, Any]) -> list[Labelled]:
     """A picture that is listed with no annotation has no animals. A box with a score is a model's."""
-    names = {str(category["id"]): str(category["name"]) for category in content["categories"]}
+    names = {str(category["id"]): str(category["name"] or "") for category in content["categories"]}
     pictures = {}
     for image in content["images"]:
         width, height = image.get("width"), image.get("height")

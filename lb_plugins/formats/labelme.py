@@ -40,9 +40,11 @@ def labelme_picture(content: dict[str, Any]) -> Labelled:
     animals, others = defaultdict(list), []
     for index, entry in enumerate(content["shapes"]):
         label, kind, points = _shape(entry)
-        if kind not in (*AREAS, "mask"):
+        if kind in ("point", "points", "line", "linestrip"):
             others.append(kind)
             continue
+        if kind not in (*AREAS, "mask", "rotation"):  # The last is X-AnyLabeling's turned box.
+            raise ValueError(f"there is no shape_type {kind!r}")
         is_part = kind in ("polygon", "mask") and entry.get("group_id") is not None
         animals[label, f"group {entry['group_id']}" if is_part else index].append(points)
     marks = [

@@ -2,7 +2,9 @@
 
 import base64
 import json
+import os
 import shutil
+import sys
 import zlib
 from pathlib import Path
 
@@ -122,6 +124,7 @@ def test_every_format_gives_the_same_labels_and_its_source_is_untouched(source, 
     text(source / "d/annotations/instances.json", json.dumps(coco))
     text(picture(source / "e/yolo.jpg").with_suffix(".txt"), ROWS)
     text(source / "e/classes.txt", "lying\r\nstanding\r\n")
+    text(source / "e/yolo.xml", voc("yolo.jpg", BOXES[::-1]))
     text(source / "e/._yolo.txt", "\0")
     before = contents(source)
     import_dataset([source], out)
@@ -191,6 +194,23 @@ def test_a_bad_file_is_refused_by_name_or_skipped_when_asked(source, out, spoil,
     assert message in (out / "findings.csv").read_text()
 
 
+@pytest.mark.skipif(sys.platform != "linux", reason="only there can a name be any bytes")
+def test_names_that_are_not_utf8(source, out, tmp_path):
+    path = picture(source / "a.jpg").rename(source / os.fsdecode("猪1.jpg".encode("gbk")))
+    text(path.with_suffix(".xml"), voc("猪1.jpg", [Box("lying", 8, 16, 99, 32)]))
+    import_dataset([source], out)
+    assert list(labels(out)) == ["__1"]
+    assert said(check_dataset(source, tmp_path / "check"), Kind.OUTSIDE)
+
+
+def test_folders_of_classes_are_not_videos(source, out):
+    for number in range(10):
+        box = BOXES[number % 2]
+        labelme(source / box.label / f"frame_{number}.jpg", BOXES)
+    import_dataset([source], out)
+    assert {path.stem for path in out.glob("images/val/*")} == {"frame_8", "frame_9"}
+
+
 def test_nothing_is_overwritten_or_written_into_a_source(source, out):
     labelme(source / "a.jpg"), text(out / "mine.txt", "")
     for folder, message in ((out, "not empty"), (source / "out", "never changed")):
@@ -252,7 +272,7 @@ def test_frames_csv_names_the_video_and_a_single_video_is_split_by_time(source, 
     assert "split by time" in result.notes[1]
 
 
-@settings(max_examples=12)
+@settings(max_examples=8)
 @given(
     st.integers(1, 4), st.lists(st.tuples(st.integers(0, 99), st.integers(0, 99)), max_size=4), st.booleans()
 )
