@@ -1,7 +1,7 @@
 """Walking against standing on the simulated pen, where no single frame tells them apart: `walking.py OUT`.
 
-Four pens are analyzed and labelled from the truth. `lb dataset clips` and `mim train` make a PBATn from
-scratch, and `lb analyze --recognizer` applies it to a fifth pen, at two frame rates.
+Four pens are analyzed and labelled from the truth. `lb dataset clips` and `mim train` make a PBATn, and
+ `lb analyze --recognizer` applies it to a fifth pen, at two frame rates. Downloads timm's ImageNet weights.
 """
 
 import subprocess
@@ -18,7 +18,7 @@ from lb_plugins.demo import WEIGHTS
 from lb_plugins.demo.pen import STANDING, SimulatedPen, simulate
 from lb_plugins.demo.run import film, true_animals
 
-FPS, SECONDS, ANIMALS, SEEDS, EPOCHS = 5, 90, 5, range(400, 405), 6
+FPS, SECONDS, ANIMALS, SEEDS, EPOCHS = 5, 200, 7, range(400, 405), 12
 NAMES = ["other", "standing", "walking"]
 
 
@@ -37,7 +37,7 @@ def main(out: Path) -> None:
         run = analyze(videos[seed], model=WEIGHTS, out=out / f"run-{seed}", animals=ANIMALS)
         for animal, true in true_animals(run.tracks.collect(), pens[seed]).items():
             for code, own in groupby(enumerate(actions(pens[seed])[:, true]), lambda pair: pair[1]):
-                frames = [frame for frame, _ in own]
+                frames = [frame for frame, _ in own][:12]  # Many short examples, not a few long ones.
                 rows += [
                     (f"{seed}.mp4", animal, NAMES[code], frames[0] / FPS, (frames[-1] + 1) / FPS)
                 ] * bool(code)
@@ -45,11 +45,11 @@ def main(out: Path) -> None:
         out / "labels.csv"
     )
     runs = [f"run-{seed}" for seed in SEEDS[:-1]]
-    options = ["--labels", "labels.csv", "--seconds", "0.8", "--per-class", "200", "--out", "clips"]
+    options = ["--labels", "labels.csv", "--seconds", "0.8", "--per-class", "260", "--out", "clips"]
     subprocess.run(
         [Path(sys.executable).with_name("lb"), "dataset", "clips", *runs, *options], cwd=out, check=True
     )
-    options = ["frame_size=48", "model.backbone.pretrained=None", f"train_cfg.max_epochs={EPOCHS}"]
+    options = ["frame_size=32", "batch_size=16", "clips_per_update=16", f"train_cfg.max_epochs={EPOCHS}"]
     train("pbatn_config.py", out / "clips", out / "pbatn", 0, [*SMALL, *options])
 
     pen = pens[SEEDS[-1]]

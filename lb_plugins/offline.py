@@ -5,6 +5,7 @@ import os
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
+from importlib import import_module
 from typing import Any
 
 SWITCHES = {"YOLO_OFFLINE": "true", "YOLO_AUTOINSTALL": "false"}
@@ -22,6 +23,16 @@ def go_offline() -> None:
         module.ONLINE = module.AUTOINSTALL = False
     ultralytics.utils.events.events.enabled = False
     ultralytics.data.utils.check_font = lambda font: None
+
+
+def import_openvino() -> Any:
+    """It reports its own import, unless its telemetry package cannot be found."""
+    hidden = sys.modules.setdefault("openvino_telemetry", None) is None  # type: ignore[arg-type]
+    try:
+        return import_module("openvino")
+    finally:
+        if hidden:
+            del sys.modules["openvino_telemetry"]
 
 
 @contextmanager

@@ -91,9 +91,11 @@ class Clock:
         on_clock = [own for day in days for own in self._meanings(datetime.combine(day, reading))]
         meanings = [since_s, *on_clock]
         inside = {round(own, 3) for own in meanings if from_s <= own <= to_s}
+        if since_s in inside and to_s - from_s > 3600 and text.count(":") == 1:  # Perhaps h:mm, just outside.
+            inside |= {round(own, 3) for own in on_clock if from_s - 3 * 3600 <= own <= to_s + 3 * 3600}
         if len(inside) > 1:
             raise ValueError(
-                f"{text} can mean {len(inside)} moments of this recording. Give seconds from its start "
+                f"{text} can mean {len(inside)} moments. Give seconds from its start "
                 f"({since_s:.10g}), or a date and time ({first} {reading})"
             )
         return inside.pop() if inside else min(meanings, key=lambda own: max(from_s - own, own - to_s))

@@ -21,6 +21,7 @@ def pytest_configure(config):
     home = tempfile.TemporaryDirectory()
     config.add_cleanup(home.cleanup)
     os.environ.update(SWITCHES, YOLO_CONFIG_DIR=home.name, CI="true")  # CI stops OpenVINO's telemetry.
+    os.environ["LB_PLUGINS_CACHE"] = str(Path(home.name, "cache"))
     os.environ["OMP_WAIT_POLICY"] = "PASSIVE"  # Idle threads would spin beside the commands under test.
     font = Path(home.name, "Ultralytics", "Arial.ttf")  # Ultralytics fetches this even when offline.
     font.parent.mkdir()

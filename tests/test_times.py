@@ -30,6 +30,8 @@ def test_a_time_is_read_the_one_way_that_falls_in_the_recording():
     assert clock.resolve("23:45:00", 0, 3600) == 900
     with pytest.raises(ValueError, match="can mean 2 moments"):
         clock.resolve("0:10:00", 0, 3600)
+    with pytest.raises(ValueError, match="can mean 2 moments"):
+        Clock(datetime(2024, 5, 1, 8)).resolve("19:00", 0, 36_000)
 
 
 def test_the_clock_is_right_when_summer_time_ends():

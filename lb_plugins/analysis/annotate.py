@@ -12,7 +12,7 @@ from lb_plugins.analysis.settings import Progress
 from lb_plugins.boxes import EDGES
 from lb_plugins.colors import NO_BEHAVIOR, behavior_colors
 from lb_plugins.ethogram.behavior import UNOBSERVED
-from lb_plugins.ethogram.bouts import BehaviorAt
+from lb_plugins.ethogram.bouts import Lookup
 from lb_plugins.runs.folder import VIDEO, Run
 from lb_plugins.video.drawing import draw_box
 from lb_plugins.video.recording import Recording
@@ -26,7 +26,7 @@ def write_annotated_video(run: Run, recording: Recording, folder: Path, progress
     info, fps = run.info, run.info["settings"]["fps"]
     channels = [channel for channel in info["behaviors"] if not channel.startswith(ZONE)]
     colors = {channel: behavior_colors(info["behaviors"][channel]) for channel in channels}
-    doing = {channel: BehaviorAt(run.bouts.filter(channel=channel)) for channel in channels}
+    doing = {channel: Lookup.of_behavior(run.bouts, channel) for channel in channels}
     of_view = doing.pop("recognizer") if info["settings"]["recognize"] == "view" else None
 
     def load(from_s: float) -> dict[float, Any]:

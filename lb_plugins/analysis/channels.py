@@ -147,4 +147,4 @@ def windows(tracks: pl.LazyFrame, frames: pl.DataFrame) -> Iterator[tuple[pl.Dat
         from_s, to_s = first_s - CONTEXT_S, own["end_s"][-1] + CONTEXT_S
         near = tracks.filter(pl.col("time_s").is_between(from_s, to_s), ~pl.col("interpolated"))
         core = pl.col("time_s").is_between(first_s, last_s)
-        yield near.drop("behavior", "interpolated").with_columns(core=core).collect(), from_s, to_s
+        yield near.drop("behavior").with_columns(core=core).collect(), from_s, to_s

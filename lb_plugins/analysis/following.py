@@ -1,6 +1,6 @@
 """Takes a tracker through a recording's detections, and stores its tracks."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -9,7 +9,7 @@ import polars as pl
 
 from lb_plugins.analysis.journal import Entry
 from lb_plugins.formats.pen import Pen
-from lb_plugins.runs.tables import PARQUET_SCHEMAS, SCHEMAS, TRACKS
+from lb_plugins.runs.tables import IDENTITY, PARQUET_SCHEMAS, SCHEMAS, TRACKS
 from lb_plugins.runs.writer import Parts, fresh, store
 from lb_plugins.tracking.herdsort.census import Census
 from lb_plugins.tracking.hindsight import Moment, follow
@@ -25,6 +25,8 @@ class Followed(NamedTuple):
     tracks: pl.LazyFrame
     doubts: pl.DataFrame
     facts: dict[str, Any]
+    revised: Callable[[pl.DataFrame], pl.DataFrame] = lambda rows: rows
+    """Brings the identity confidence of some rows of `tracks` up to date."""
 
 
 def follow_animals(
@@ -34,25 +36,32 @@ def follow_animals(
     pen: Pen,
     behaviors: Sequence[str],
     work: Path,
+    staged: Path,
 ) -> Followed:
-    """`named` are the gallery's names. The tracks have no `behavior` yet."""
-    census, ledger, seen, to_s = Census(), IdentityLedger(named), set(named), 0.0
+    """`named` are the gallery's names. The tracks have no `behavior` yet; `staged` gets their evidence."""
+    weighed: list[tuple[Any, ...]] = []
+    census, ledger, seen, to_s = Census(), IdentityLedger(named, weighed.append), set(named), 0.0
+    evidence = Parts(fresh(work / "identity"), PARQUET_SCHEMAS[IDENTITY])
     parts = Parts(fresh(work / "tracks"), PARQUET_SCHEMAS[TRACKS])
     for frames, tracks in follow(_in_the_pen(sights, pen, census), tracker, ledger):
         own = tracks.join(frames.filter("core"), on="frame").sort("frame", "animal")
         detected_as = pl.Series(behaviors, dtype=pl.String).gather(own["class"])
         parts.add(own.with_columns(tracked_as="animal", behavior=None, detected_as=detected_as))
+        evidence.add(pl.DataFrame(weighed, evidence.schema, orient="row"))
+        weighed.clear()
         seen.update(own["animal"].unique())
         to_s = frames["end_s"][-1]
     holds_s = ledger.holds_s(to_s)
     facts = {
         "numbers": sorted(seen),
         "most_in_view": census.animals,
+        "in_gallery": list(named),
         "recognized": {str(animal): name for animal, name in named.items() if holds_s.get(animal)},
         "not_recognized": [name for animal, name in named.items() if not holds_s.get(animal)],
         "holds_s": {str(animal): stretches for animal, stretches in holds_s.items()},
     }
     doubts = pl.DataFrame(ledger.doubts, SCHEMAS["doubts.csv"], orient="row")
+    store(evidence.scan(), staged / IDENTITY)
     stored = store(parts.scan(), work / TRACKS)
     fresh(work / "tracks")
     return Followed(stored, doubts, facts)

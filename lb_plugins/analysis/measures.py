@@ -8,16 +8,17 @@ import polars as pl
 
 from lb_plugins.analysis.channels import ZONE
 from lb_plugins.ethogram import periods
-from lb_plugins.ethogram.bouts import apply_rules, merge_bouts, transitions
+from lb_plugins.ethogram.bouts import merge_bouts, transitions
 from lb_plugins.ethogram.budget import time_budget
+from lb_plugins.ethogram.rules import apply_rules
 from lb_plugins.formats.pen import BoutRules
 from lb_plugins.runs.tables import LEVELS
 
 
 def ruled(
     intervals: list[pl.DataFrame], channel: str, behaviors: list[str], rules: BoutRules
-) -> pl.DataFrame:
-    """One channel's bouts under the pen's rules. Those for a zone's name are for the visits to it."""
+) -> tuple[pl.DataFrame, float]:
+    """One channel's bouts under the pen's rules, and the share of its budget that those moved."""
     names = (
         {"inside": channel.removeprefix(ZONE)}
         if channel.startswith(ZONE)
@@ -28,7 +29,14 @@ def ruled(
         limits = {behavior: seconds.get(name, seconds.get("all", 0)) for behavior, name in names.items()}
         return {behavior: limit for behavior, limit in limits.items() if limit}
 
-    return apply_rules(merge_bouts(pl.concat(intervals)), own(rules.join_s), own(rules.shortest_s))
+    before = merge_bouts(pl.concat(intervals))
+    after = apply_rules(before, own(rules.join_s), own(rules.shortest_s))
+    seconds = (pl.col("end_s") - pl.col("start_s")).sum()
+    one, other = (
+        [table.filter(behavior=name).select(seconds).item() for name in behaviors]
+        for table in (before, after)
+    )
+    return after, round(float(np.abs(np.subtract(one, other)).sum() / 2 / (sum(one) or 1)), 3)
 
 
 def tables(

@@ -26,7 +26,12 @@ class Models:
     """`behaviors` has the classes of each by channel, and `subject` what the recognizer is to look at."""
 
     def __init__(
-        self, model: Weights | None, reid: Path | None, recognizer: Path | None, settings: Settings
+        self,
+        model: Weights | None,
+        reid: Path | None,
+        recognizer: Path | None,
+        settings: Settings,
+        frame_size: tuple[int, int],
     ) -> None:
         self.behaviors: dict[str, list[str]] = {}
         self.detector: AnyDetector | None = None
@@ -34,7 +39,13 @@ class Models:
         self.network: ClipNetwork | None = None
         self.subject: str | None = None
         if model:
-            self.detector = load_detector(model, settings.classes, settings.device, settings.image_size)
+            self.detector = load_detector(
+                model,
+                settings.classes,
+                settings.device,
+                settings.image_size,
+                None if settings.plain else frame_size,
+            )
             names = self.behaviors["detector"] = list(dict.fromkeys(self.detector.names.values()))
             if UNOBSERVED in names:
                 raise InputError(f"{model} has a class named {UNOBSERVED!r}, which is reserved. Rename it.")
@@ -42,7 +53,7 @@ class Models:
             if reid:
                 from lb_plugins.hosts.boxmot import borrowed  # Takes seconds.
 
-                self.encoder = borrowed.Encoder(reid, self.detector.device)
+                self.encoder = borrowed.Encoder(reid, find_device(settings.device))
         if recognizer:
             from lb_plugins.recognition.checkpoint import load_network
 
@@ -56,11 +67,9 @@ class Models:
 
     def detect(self, pictures: list[np.ndarray]) -> list[np.ndarray]:
         """Each picture's rows of box, score and index into the detector's `behaviors`."""
-        if not self.detector:
-            return [np.zeros((0, 6)) for _ in pictures]
         return [
             np.c_[found.boxes, found.scores, [self._codes[number] for number in found.classes]]
-            for found in self.detector(pictures)
+            for found in (self.detector(pictures) if self.detector else ())
         ]
 
     def name_animals(self, tracker: Tracker, folder: Path) -> dict[int, str]:

@@ -27,7 +27,7 @@ from lb_plugins.formats.corrections import Corrections
 from lb_plugins.formats.pen import Pen, read_pen
 from lb_plugins.runs.folder import INFO, STILL, UNFINISHED, VIDEO, Run
 from lb_plugins.runs.tables import ACTIONS, DETECTIONS, FRAMES, PICTURES
-from lb_plugins.runs.writer import fresh, note_request, publish, require_same_run, store, writing
+from lb_plugins.runs.writer import fresh, note_request, publish, recover, require_same_run, store, writing
 from lb_plugins.times import Clock, date_time, time_zone
 from lb_plugins.tracking.protocol import Tracker
 from lb_plugins.video.pictures import as_jpeg
@@ -48,6 +48,7 @@ def analyze(
     pen: AnyPath | None = None,
     start: str | datetime | None = None,
     timezone: str | None = None,
+    name_time: str | None = None,
     from_: When | None = None,
     to: When | None = None,
     tracker: str = "herdsort",
@@ -59,6 +60,7 @@ def analyze(
     smooth: float = 2,
     device: str | None = None,
     imgsz: int | None = None,
+    plain: bool = False,
     video: bool = False,
     progress: Progress = lambda stage, done_s, total_s: None,
 ) -> Run:
@@ -74,6 +76,7 @@ def analyze(
         pen: A pen file, with the outline, zones, floor, names and rules.
         start: The date and time of the first frame. By default, what the file's name says.
         timezone: Of the recorder's clock, such as "Europe/Berlin" or "UTC+1".
+        name_time: How the files' names have their start, as for `strptime`, or "none" to ignore them.
         from_: Where to begin: time since the first frame, or a date and time.
         to: Where to stop.
         tracker: A name from `lb plugins`, or one of BoxMOT's.
@@ -86,6 +89,7 @@ def analyze(
         smooth: In seconds. An interruption of a bout that lasts under half of this is absorbed.
         device: As Ultralytics takes it, such as "cpu" or "0".
         imgsz: The detector's image size. By default the one that it was trained at.
+        plain: Run the detector as `yolo predict` does, in PyTorch and on every analyzed frame.
         video: Also write `annotated.mp4`.
         progress: Called with the stage, the seconds of video done, and the seconds expected.
 
@@ -94,7 +98,7 @@ def analyze(
     """
     names = [name.strip() for name in classes.split(",")] if isinstance(classes, str) else classes
     settings = Settings(
-        animals, fps, tracker, list(names) if names else None, smooth, device, imgsz, recognize
+        animals, fps, tracker, list(names) if names else None, smooth, device, imgsz, recognize, plain
     )
     given = {"model": model, "reid": reid, "gallery": gallery, "recognizer": recognizer}
     paths = {name: Path(path).expanduser() if path else None for name, path in given.items()}
@@ -102,13 +106,15 @@ def analyze(
         raise InputError(
             "Give a detector's weights with --model. Only a --recognizer of the whole view needs none."
         )
+    if gallery and not reid:
+        raise InputError("A gallery needs ReID weights. Give them with --reid.")
     if recognize and not recognizer:
         raise InputError("--recognize needs a --recognizer.")
     files = find_videos(
         [Path(path) for path in ([sources] if isinstance(sources, str | os.PathLike) else sources)]
     )
     zone = parsed("--timezone", time_zone, str(timezone)) if timezone else None
-    placed, clock = place(files, parsed("--start", date_time, str(start)) if start else None, zone)
+    placed, clock = place(files, parsed("--start", date_time, str(start)) if start else None, zone, name_time)
     recording, folder = Recording(placed), Path(out).expanduser()
     layout = read_pen(Path(pen).expanduser(), recording.size) if pen else Pen()
     weights = find_weights(model) if model else None
@@ -124,11 +130,12 @@ def analyze(
         layout,
     )
     request = job.request()
+    recover(folder)
     require_same_run(folder, request)
 
     if not (folder / INFO).exists():
         follower = create_tracker(tracker, settings.animals, {}, appearance=bool(reid))
-        models = Models(weights, paths["reid"], paths["recognizer"], settings)
+        models = Models(weights, paths["reid"], paths["recognizer"], settings, recording.size)
         named = models.name_animals(follower, paths["gallery"]) if paths["gallery"] else {}
         layout.require_names(str(pen), models.behaviors, settings.animals)
         with writing(folder) as work:
@@ -194,8 +201,8 @@ class _Job:
 
         behaviors = models.behaviors.get("detector", [])
         journal = Journal(work, behaviors)
-        sights = watch(recording, self.part, self.settings.fps, models, journal, stage("Analyzing"))
-        followed = follow_animals(sights, tracker, named, self.pen, behaviors, work)
+        sights = watch(recording, self.part, self.settings, models, journal, stage("Analyzing"))
+        followed = follow_animals(sights, tracker, named, self.pen, behaviors, work, staged)
         journal.save()
         frames, actions = store(journal.frames.scan(), staged / FRAMES).collect(), None
         store(journal.detections.scan(), staged / DETECTIONS)
@@ -218,7 +225,11 @@ class _Job:
             files["model"] |= self.weights.origin()
         if models.network:
             files["recognizer"] |= {name: getattr(models.network.spec, name) for name in _CLIP}
-        used = {"image_size": models.detector and models.detector.image_size, "recognize": models.subject}
+        used = {
+            "image_size": models.detector and models.detector.image_size,
+            "runtime": models.detector and models.detector.runtime,
+            "recognize": models.subject,
+        }
         info = {
             "from_s": from_s,
             "to_s": frames["end_s"][-1],

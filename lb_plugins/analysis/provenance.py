@@ -25,7 +25,8 @@ def describe_sources(recording: Recording, frames: pl.DataFrame) -> list[dict[st
         described.append(
             {
                 "path": str(source.path.absolute()),
-                "bytes": source.path.stat().st_size,
+                "bytes": source.path.stat().st_size if video else None,
+                "in_repeated_hour": source.in_repeated_hour,
                 "start_s": source.start_s,
                 "timed_by_name": source.name.time is not None,
                 "width": video and video.size[0],
@@ -44,7 +45,9 @@ def fingerprint(recording: Recording) -> str:
     """Of each file's place in time, size and first bytes, and not of its folder, which may move."""
     digest = hashlib.sha256()
     for source in recording.sources:
-        digest.update(ascii((source.path.name, source.start_s, source.path.stat().st_size)).encode())
+        digest.update(
+            ascii((source.path.name, source.start_s, source.video and source.path.stat().st_size)).encode()
+        )
         if source.video:
             with source.path.open("rb") as file:
                 digest.update(file.read(_SAMPLED_BYTES))
@@ -63,5 +66,5 @@ def sha256(path: Path | None) -> str | None:
 
 
 def versions(with_transformers: bool) -> dict[str, str]:
-    names = ["lb-plugins", "ultralytics", "torch", "av"] + ["transformers"] * with_transformers
+    names = ["lb-plugins", "ultralytics", "torch", "openvino", "av"] + ["transformers"] * with_transformers
     return {name: version(name) for name in names}

@@ -25,6 +25,9 @@ def warnings(info: dict[str, Any], budget: pl.DataFrame) -> Iterator[str]:
     if info["gaps_s"]:
         missing_s = info["span_s"] - info["observed_s"]
         yield f"{missing_s:.1f} s of the video are missing or damaged, and belong to no behavior."
+    for channel, share in info["moved_by_bout_rules"].items():
+        if share > 1 - MOSTLY:
+            yield f"The pen file's bout rules moved {share:.0%} of the {channel} budget to other behaviors."
     observed = budget.filter(pl.col("behavior") != UNOBSERVED, pl.col("seconds") > 0)
     if info["recognizer"] and observed.filter(channel="recognizer").is_empty():
         yield f"Nothing was seen for the recognizer's whole {info['recognizer']['clip_seconds']} s."
@@ -51,7 +54,13 @@ def _about_files(info: dict[str, Any]) -> Iterator[str]:
         if source["error"] and start_s < until_s:
             yield f"Left out: {source['error']}"
         if decoded_s is None:
+            if not source["error"] and info["from_s"] <= start_s < until_s:
+                yield f"{name} was not used, since other files have all its time."
             continue
+        if abs(source["width"] / source["height"] * info["size"][1] / info["size"][0] - 1) > 0.02:
+            yield f"{name} has another shape than the first file, and was stretched. Is it the same view?"
+        if source["in_repeated_hour"]:
+            yield f"{name} is from the hour that came twice, and was put at {clock_of(info).at(start_s)}."
         if (source["expected_s"] or 0) > decoded_s + 1 and start_s + decoded_s < until_s - 1:
             yield (
                 f"{name} ends early: {decoded_s:.1f} s were decoded of the {source['expected_s']:.1f} s "

@@ -17,7 +17,7 @@ from lb_plugins.analysis.settings import Progress
 from lb_plugins.errors import InputError
 from lb_plugins.ethogram import periods
 from lb_plugins.ethogram.behavior import recorded_stretches
-from lb_plugins.ethogram.bouts import BehaviorAt, complete
+from lb_plugins.ethogram.bouts import Lookup, complete
 from lb_plugins.formats.corrections import Corrections
 from lb_plugins.formats.pen import Pen
 from lb_plugins.report.page import write_report
@@ -55,7 +55,7 @@ def write_results(
 
     def corrected(rows: pl.DataFrame) -> pl.DataFrame:
         period = since.searchsorted(rows["time_s"].to_numpy(), "right") - 1
-        return rows.with_columns(animal=numbering[period, rows["tracked_as"].to_numpy()])
+        return followed.revised(rows).with_columns(animal=numbering[period, rows["tracked_as"].to_numpy()])
 
     gathered = Gatherer(
         pen,
@@ -73,16 +73,16 @@ def write_results(
         own = None if actions is None or of_view else actions.filter(*near).collect()
         gathered.add_animals(corrected(sightings), own)
         progress("Measuring", min(to_s, info["to_s"]) - info["from_s"], info["span_s"])
-    bouts = pl.concat(
-        complete(
-            measures.ruled(gathered.bouts.pop(channel), channel, behaviors, pen.bouts),
-            recorded,
-            [0] if channel == "recognizer" and of_view else info["numbers"],
-            channel,
+    channels, info["moved_by_bout_rules"] = [], {}
+    for channel, behaviors in info["behaviors"].items():
+        own, info["moved_by_bout_rules"][channel] = measures.ruled(
+            gathered.bouts.pop(channel), channel, behaviors, pen.bouts
         )
-        for channel, behaviors in info["behaviors"].items()
-    ).sort("animal", maintain_order=True)
-    behavior_at = BehaviorAt(bouts.filter(channel="detector"))
+        channels.append(
+            complete(own, recorded, [0] if channel == "recognizer" and of_view else info["numbers"], channel)
+        )
+    bouts = pl.concat(channels).sort("animal", maintain_order=True)
+    behavior_at = Lookup.of_behavior(bouts, "detector")
 
     def final(rows: pl.DataFrame) -> pl.DataFrame:
         rows = corrected(rows).sort("time_s", "animal") if corrections.swaps else corrected(rows)
@@ -97,7 +97,7 @@ def write_results(
     run = Run(folder)
     info["warnings"] = list(warnings(info, run.budget))
     (folder / INFO).write_text(json.dumps(info, indent=2) + "\n", encoding="utf-8")
-    write_report(run, observed.still, gathered.occupancy, observed.pictures)
+    write_report(run, observed.still, gathered.occupancy, observed.pictures, corrections.settled())
     return run
 
 

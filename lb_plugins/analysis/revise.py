@@ -10,14 +10,15 @@ from lb_plugins.analysis.doubt_pictures import doubt_pictures
 from lb_plugins.analysis.following import Followed, Sight, follow_animals
 from lb_plugins.analysis.journal import entries
 from lb_plugins.analysis.results import Observed, numbers_of, write_results
+from lb_plugins.analysis.reviewing import reviewed
 from lb_plugins.analysis.settings import Progress
 from lb_plugins.analysis.trackers import create_tracker
 from lb_plugins.errors import InputError
 from lb_plugins.formats.corrections import Corrections, read_corrections, require_known
 from lb_plugins.formats.pen import Pen, read_pen
 from lb_plugins.runs.folder import STILL, VIDEO, Run
-from lb_plugins.runs.tables import ACTIONS, DETECTIONS, PICTURES
-from lb_plugins.runs.writer import fresh, publish, store, writing
+from lb_plugins.runs.tables import ACTIONS, DETECTIONS, IDENTITY, PICTURES
+from lb_plugins.runs.writer import fresh, publish, recover, store, writing
 from lb_plugins.video.recording import Recording
 
 _log = logging.getLogger("lb_plugins")
@@ -36,6 +37,7 @@ def revise(
     With `video`, `annotated.mp4` is drawn as well.
     """
     run = Run(Path(folder).expanduser())
+    recover(run.folder)
     info = run.info
     before, fixed_before = Pen.model_validate(info["pen"]), Corrections.model_validate(info["corrections"])
     layout = read_pen(Path(pen).expanduser(), info["size"]) if pen else before
@@ -53,10 +55,10 @@ def revise(
                 f"{pen}: outline: it is not the run's, and tracking anew needs the video where ReID or a "
                 "recognizer of animals was used. Analyze again, into a new folder."
             )
-        if fixes.swaps or fixes.names:
+        if fixes != Corrections() or (before.names and layout.names):
             raise InputError(
-                f"{pen}: outline: a new one numbers the animals anew, which would spoil the corrections. "
-                "Apply it with an empty corrections file first."
+                f"{pen}: outline: a new one renumbers the animals, which would spoil names and swaps. "
+                "Apply it first without `names`, and with an empty corrections file."
             )
     recording = Recording.of_run(info) if video else None
     with writing(run.folder) as work:
@@ -64,12 +66,14 @@ def revise(
             raise InputError(f"Another process has just changed {run.folder}. Give the command again.")
         staged = fresh(work / "results")
         if again:
-            followed = _track_again(run, layout, work, progress)
+            followed = _track_again(run, layout, work, staged, progress)
             pictures = doubt_pictures(followed, run.frames, recording or _recording_if_there(run))
             store(pictures.lazy(), staged / PICTURES)
         else:
             followed = Followed(run.tracks, run.doubts, info["tracking"])
             pictures = run.scan(PICTURES).collect()
+            if fixes.settled() or fixed_before.settled():
+                followed = reviewed(followed, run.scan(IDENTITY), fixes, info["to_s"])
         require_known(fixes, str(corrections), numbers_of(info, followed))
         actions = run.scan(ACTIONS) if info["recognizer"] else None
         observed = Observed(info, run.frames, followed, actions, (run.folder / STILL).read_bytes(), pictures)
@@ -84,7 +88,7 @@ def revise(
     return run
 
 
-def _track_again(run: Run, pen: Pen, work: Path, progress: Progress) -> Followed:
+def _track_again(run: Run, pen: Pen, work: Path, staged: Path, progress: Progress) -> Followed:
     info, behaviors = run.info, run.info["behaviors"]["detector"]
 
     def sights() -> Iterator[Sight]:
@@ -93,7 +97,7 @@ def _track_again(run: Run, pen: Pen, work: Path, progress: Progress) -> Followed
             yield entry, None
 
     tracker = create_tracker(info["settings"]["tracker"], info["settings"]["animals"], {})
-    return follow_animals(sights(), tracker, {}, pen, behaviors, work)
+    return follow_animals(sights(), tracker, {}, pen, behaviors, work, staged)
 
 
 def _recording_if_there(run: Run) -> Recording | None:

@@ -27,6 +27,7 @@ class Settings:
     device: str | None
     image_size: int | None
     recognize: str | None
+    plain: bool
 
     def __post_init__(self) -> None:
         self.animals = require_animals(self.animals)

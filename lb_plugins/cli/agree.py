@@ -117,6 +117,8 @@ def _print_basis(result: "Agreement", run: "Run") -> None:
     )
     if summary["animals_not_compared"]:
         print(f"Not compared: {listed(summary['animals_not_compared'])}")
+    if doubtful := summary["identity_in_doubt"]:
+        print(f"Identity does not hold throughout for {listed(doubtful)}: swaps count as disagreement.")
     if dropped := [name for name, own in summary["behaviors"].items() if own is None]:
         print(f"Behaviors of other channels, left out: {listed(dropped)}")
     if summary["uncoded"] == "skip":

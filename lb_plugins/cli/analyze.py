@@ -33,6 +33,9 @@ def analyze(
     timezone: Annotated[
         str | None, Option(help="Of the recorder's clock, such as Europe/Berlin or UTC+1.")
     ] = None,
+    name_time: Annotated[
+        str | None, Option(help="How names have their time, as %d.%m.%Y_%H%M; or none.")
+    ] = None,
     from_: Annotated[
         str | None, Option("--from", help="Begin here: seconds, h:mm:ss, or a date and time.")
     ] = None,
@@ -50,6 +53,7 @@ def analyze(
     smooth: Annotated[float, Option(help="Absorb interruptions under half these seconds.")] = 2,
     device: Annotated[str | None, Option(help="Such as cpu, or 0 for the first GPU.")] = None,
     imgsz: Annotated[int | None, Option(help="Image size. By default the one trained at.")] = None,
+    plain: Annotated[bool, Option("--plain", help="Detect in PyTorch, in every frame. Slower.")] = False,
     video: Video = False,
 ) -> None:
     """Find who did what, when, in a recording. The same command resumes."""
@@ -60,7 +64,7 @@ def analyze(
             sources, model=model, out=out, animals=animals, fps=fps, pen=pen, start=start, timezone=timezone,
             from_=from_, to=to, tracker=tracker, reid=reid, gallery=gallery, recognizer=recognizer,
             recognize=recognize, classes=classes, smooth=smooth, device=device, imgsz=imgsz, video=video,
-            progress=progress,
+            name_time=name_time, plain=plain, progress=progress,
         )  # fmt: skip
     _show(run)
 

@@ -126,8 +126,8 @@ def _cut(
 
 
 def _copy(source: Path, most: int, folder: Path, progress: Progress) -> list[Clip]:
-    """A clip's source video is its folder within the class's, or else its name without the last number."""
-    offered = defaultdict[tuple[str, str | None], list[tuple[Path, str | None]]](list)
+    """A clip's source video is its folder within the class's, or else its name without the last numbers."""
+    offered = defaultdict[tuple[str, str | None], list[tuple[Path, str, str]]](list)
     for path in find_videos([source]):
         *folders, _ = path.relative_to(source).parts
         split = _SPLITS.get(folders[0].lower()) if len(folders) > 1 else None
@@ -135,22 +135,28 @@ def _copy(source: Path, most: int, folder: Path, progress: Progress) -> list[Cli
             raise InputError(f"{path} is in no class's folder. Sort the clips by class, or give --labels.")
         behavior = " ".join(folders[0].split())
         stem = re.sub(rf"(?<![a-z]){re.escape(behavior)}(?![a-z])", "", path.stem, flags=re.I)
-        origin: str | None = "/".join(folders[1:]) or _NUMBERING.sub("", f"_{stem}".rstrip("-_ ")).strip(
-            "-_ "
-        )
-        offered[behavior, split].append((path, origin or None))
+        offered[behavior, split].append((path, "/".join(folders[1:]), f"_{stem}".rstrip("-_ ")))
     if len({bool(split) for _, split in offered}) > 1:
         raise InputError(
             f"{source} has train or val folders beside others. Keep only train and val, or neither."
         )
     chosen = [(key, own[index]) for key, own in offered.items() for index in spread(len(own), most)]
-    clips = []
-    for number, ((behavior, split), (path, origin)) in enumerate(chosen):
+    clips, stems = [], _without_numbering([stem for _, (_, _, stem) in chosen])
+    for number, ((behavior, split), (path, inner, _)) in enumerate(chosen):
+        origin = inner or stems[number] or None
         Video(path)  # Refuses one that cannot be read now, and not in the middle of training.
         clips.append(Clip(f"videos/{number:06}{path.suffix.lower()}", behavior, origin, str(path), split))
         shutil.copyfile(path, folder / clips[-1].path)
         progress("Copying", number + 1, len(chosen))
     return clips
+
+
+def _without_numbering(stems: list[str]) -> list[str]:
+    """Take numbers off the names' ends until several clips share each name."""
+    shorter = [_NUMBERING.sub("", stem) for stem in stems]
+    if shorter != stems and 2 * len(set(shorter)) > len(shorter):
+        return _without_numbering(shorter)
+    return [stem.strip("-_ ") for stem in shorter]
 
 
 def _split(clips: list[Clip], share: float) -> list[str]:

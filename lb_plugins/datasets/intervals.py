@@ -10,7 +10,7 @@ from typing import NamedTuple
 from lb_plugins.errors import InputError
 from lb_plugins.formats.sheets import plain, read_sheet
 from lb_plugins.runs.folder import INFO, Run
-from lb_plugins.times import Clock, elapsed
+from lb_plugins.times import Clock, date_time, duration_s, elapsed
 from lb_plugins.video.placing import place
 from lb_plugins.video.recording import Recording
 from lb_plugins.video.sources import find_videos
@@ -21,6 +21,7 @@ _COLUMNS = {
     "start": ["from", "begin", "start time", "onset"],
     "end": ["stop", "to", "end time", "stop time", "offset"],
     "animal": ["subject", "id", "animal id"],
+    "observation": ["observation id"],
     "type": ["behavior type"],
 }
 
@@ -66,7 +67,7 @@ def open_footage(sources: Sequence[Path]) -> list[Footage]:
 def read_intervals(labels: Path, footage: Sequence[Footage]) -> list[Cut]:
     """Behaviors that differ only in letter case are one, as first spelled."""
     sheet = read_sheet(labels, _COLUMNS, [["behavior", "start", "end"]])
-    spellings, intervals = dict[str, str](), []
+    spellings, videos, intervals = dict[str, str](), dict[str | None, str](), []
     named: dict[str, list[tuple[Footage, float]]] = {"": [(own, 0) for own in footage]}
     for line, row in sheet.rows:
         if row.get("type", "").upper() == "POINT":
@@ -82,8 +83,19 @@ def read_intervals(labels: Path, footage: Sequence[Footage]) -> list[Cut]:
                     else "with several sources, each row needs a `video`"
                 )
             ((own, zero_s),) = named[name]
-            clock, length_s = Clock(own.clock.start and own.clock.at(zero_s)), own.recording.length_s - zero_s
-            start_s, end_s = (clock.resolve(row[edge], 0, length_s + 1) for edge in ("start", "end"))
+            if "type" in row and videos.setdefault(row.get("observation"), name) != name:
+                raise ValueError(
+                    "BORIS's times run on through an observation's videos. Give each video's own"
+                )
+            whole = not name or own.path.name.casefold() == name.casefold()
+            files = [file for file in own.recording.sources if file.start_s == zero_s]
+            length_s = own.recording.length_s if whole else max(file.end_s for file in files) - zero_s
+            start_s, end_s = (
+                own.clock.seconds(date_time(row[edge])) - zero_s
+                if row[edge][4:5] == "-"
+                else duration_s(row[edge])
+                for edge in ("start", "end")
+            )
             if not 0 <= start_s <= end_s <= length_s + 1:
                 raise ValueError(
                     f"{row['start']} to {row['end']} is not a stretch of the {elapsed(length_s)} of video"
@@ -145,6 +157,6 @@ def resolve_overlaps(intervals: Sequence[Cut], priority: Sequence[str], labels: 
 def tiles(stretch: Cut, seconds: float) -> Iterator[Cut]:
     """As many clips as fit, in the middle, since an observer's starts and ends are the least sure."""
     count = int((stretch.end_s - stretch.start_s) / seconds + 1e-6)
-    first_s = (stretch.start_s + stretch.end_s - count * seconds) / 2
+    first_s = stretch.start_s + max(0, stretch.end_s - stretch.start_s - count * seconds) / 2
     for index in range(count):
         yield stretch._replace(start_s=first_s + index * seconds, end_s=first_s + (index + 1) * seconds)

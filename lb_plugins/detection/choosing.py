@@ -2,15 +2,19 @@
 
 import os
 import re
+import shutil
 from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
 
+from lb_plugins.cores import usable_cores
 from lb_plugins.detection import hub
-from lb_plugins.detection.detector import Detector
+from lb_plugins.detection.compiled import CompiledDetector, load_compiled
+from lb_plugins.detection.detector import Detector, find_device
 from lb_plugins.errors import InputError
 
-AnyDetector = Detector | hub.HubDetector
+AnyDetector = Detector | CompiledDetector | hub.HubDetector
+MOST_WORKERS = 8  # One decoder feeds no more.
 MOST_BEHAVIORS = 40  # A model with more classes knows things at large.
 _HUB_NAME = re.compile(r"[a-z0-9][\w-]*/[a-z0-9](?:[\w-]|\.(?=\d))*", re.I | re.A)  # A dot only as in v1.5.
 _OURS = re.compile(r"(runs|weights|models)/.*|.*/(best|last)|.*_model", re.I)  # Also Ultralytics' exports.
@@ -44,11 +48,30 @@ def find_weights(model: str | os.PathLike[str]) -> Weights:
     return Weights(path)
 
 
+def _is_cpu(device: str | None) -> bool:
+    """Asking torch takes seconds, so it is asked only where a GPU's driver has left its tool."""
+    if device:
+        return device.strip().lower() == "cpu"
+    return (
+        not any(map(shutil.which, ("nvidia-smi", "rocm-smi", "tegrastats")))
+        or find_device(None).type == "cpu"
+    )
+
+
 def load_detector(
-    weights: Weights, classes: Sequence[str] | None, device: str | None, image_size: int | None
+    weights: Weights,
+    classes: Sequence[str] | None,
+    device: str | None,
+    image_size: int | None,
+    frame_size: tuple[int, int] | None = None,
 ) -> AnyDetector:
-    """A model that finds more than animals needs `classes`."""
-    detector: AnyDetector = (
+    """A model that finds more than animals needs `classes`. With a `frame_size`, it is compiled for a CPU."""
+    compiled = None
+    if frame_size and weights.path.suffix.lower() == ".pt" and weights.path.is_file() and _is_cpu(device):
+        compiled = load_compiled(
+            weights.path, classes, image_size, frame_size, min(usable_cores(), MOST_WORKERS)
+        )
+    detector: AnyDetector = compiled or (
         hub.HubDetector(weights.path, str(weights), classes, device, image_size)
         if weights.needs_transformers
         else Detector(weights.path, classes, device, image_size)

@@ -11,6 +11,7 @@ from lb_plugins.errors import InputError, describe
 from lb_plugins.offline import go_offline, paths_as_given, quiet
 
 LEAST_SCORE = 0.1  # The tracker weighs weak boxes itself.
+MOST_BOXES = 1000
 TASKS = ("detect", "segment", "pose", "obb")
 
 
@@ -37,6 +38,8 @@ def classes_in_use(model: str, names: dict[int, str], classes: Sequence[str] | N
 class Detector:
     """Gives one box per animal, with its likeliest class. `names` holds the classes in use, by number."""
 
+    workers, takes = 1, None  # One thread calls it, with whole frames.
+
     def __init__(
         self, weights: Path, classes: Sequence[str] | None, device: str | None, image_size: int | None
     ) -> None:
@@ -48,7 +51,7 @@ class Detector:
         from ultralytics import YOLO
 
         self._options: dict[str, Any] = {
-            "conf": LEAST_SCORE, "iou": SAME_ANIMAL_IOU, "agnostic_nms": True, "max_det": 1000,
+            "conf": LEAST_SCORE, "iou": SAME_ANIMAL_IOU, "agnostic_nms": True, "max_det": MOST_BOXES,
             "device": device, "verbose": False, "save": False,
         }  # fmt: skip
         if image_size:
@@ -66,10 +69,17 @@ class Detector:
             raise InputError(
                 f"{weights} is a {self._model.task} model, which gives no boxes. Give a detector."
             )
-        self.image_size = max(self._model.predictor.imgsz)
+        self.task, self.input_size = self._model.task, tuple(self._model.predictor.imgsz[::-1])
+        self.image_size = max(self.input_size)
+        self.runtime = "pytorch" if weights.suffix.lower() == ".pt" else "exported"
         self.names = classes_in_use(str(weights), dict(self._model.predictor.model.names), classes)
         if classes:
             self._options["classes"] = list(self.names)
+
+    @property
+    def network(self) -> Any:
+        """The PyTorch module, fused and set up as `predict` runs it."""
+        return self._model.predictor.model.model
 
     def __call__(self, images: list[np.ndarray]) -> list[Detections]:
         """Detect in BGR pictures."""

@@ -31,6 +31,8 @@ def fetch(name: str) -> Path:
 class HubDetector:
     """As `Detector`, from a folder that transformers saved. `name` is what messages call it."""
 
+    workers, takes, runtime = 1, None, "transformers"
+
     def __init__(
         self,
         folder: Path,
@@ -88,7 +90,8 @@ class HubDetector:
 def _require_transformers(name: str) -> None:
     if not find_spec("transformers"):
         raise InputError(
-            f"{name} is taken for a Hugging Face model, which needs an extra: pip install 'lb-plugins[hub]'"
+            f"{name} is taken for a Hugging Face model, which needs transformers. "
+            'In your clone of lb-plugins: pip install ".[hub]"'
         )
 
 

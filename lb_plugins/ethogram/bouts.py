@@ -1,6 +1,6 @@
 """Bouts: unbroken stretches of one behavior."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 
 import numpy as np
 import polars as pl
@@ -16,7 +16,7 @@ NO_BOUTS = pl.DataFrame(
 )  # fmt: skip
 
 
-def _touches(step: int) -> pl.Expr:
+def touches(step: int) -> pl.Expr:
     """Whether the row before (1) or after (-1) is of the same animal and channel, with no time between."""
     own, other = ("start_s", "end_s")[::step]
     same = pl.all_horizontal(pl.col(name) == pl.col(name).shift(step) for name in _WHO)
@@ -25,7 +25,7 @@ def _touches(step: int) -> pl.Expr:
 
 def merge_bouts(intervals: pl.DataFrame) -> pl.DataFrame:
     """Sort, and join the intervals of an animal and channel that touch and have the same behavior."""
-    begins = ~_touches(1) | pl.col("behavior").ne_missing(pl.col("behavior").shift())
+    begins = ~touches(1) | pl.col("behavior").ne_missing(pl.col("behavior").shift())
     return (
         intervals.sort(*_WHO, "start_s")
         .group_by(begins.cum_sum().alias("bout"), maintain_order=True)
@@ -37,28 +37,6 @@ def merge_bouts(intervals: pl.DataFrame) -> pl.DataFrame:
         )
         .drop("bout")
     )
-
-
-def apply_rules(
-    bouts: pl.DataFrame, join_s: Mapping[str, float], shortest_s: Mapping[str, float]
-) -> pl.DataFrame:
-    """Rules by behavior, for merged bouts of one channel. Neither reaches over time that was not observed.
-
-    A break of up to `join_s` between two bouts becomes part of them. Then a bout under `shortest_s` goes to
-    the one before it, or else the one after.
-    """
-    stretch, behavior = (~_touches(1)).cum_sum(), pl.col("behavior")
-    for name, longest_s in join_s.items():
-        before = pl.when(behavior == name).then("end_s").forward_fill().over("stretch")
-        after = pl.when(behavior == name).then("start_s").backward_fill().over("stretch")
-        joined = pl.when((after - before).round(6) <= longest_s).then(pl.lit(name)).otherwise(behavior)
-        bouts = merge_bouts(bouts.with_columns(stretch=stretch).with_columns(behavior=joined))
-    if shortest_s:
-        least_s = behavior.replace_strict(shortest_s, default=0.0, return_dtype=pl.Float64)
-        kept = pl.when((pl.col("end_s") - pl.col("start_s")).round(6) >= least_s).then(behavior)
-        filled = kept.forward_fill().backward_fill().over("stretch").fill_null(behavior)
-        bouts = merge_bouts(bouts.with_columns(stretch=stretch).with_columns(behavior=filled))
-    return bouts
 
 
 def complete(bouts: pl.DataFrame, recorded: np.ndarray, animals: Sequence[int], channel: str) -> pl.DataFrame:
@@ -80,8 +58,8 @@ def complete(bouts: pl.DataFrame, recorded: np.ndarray, animals: Sequence[int], 
     )
     return merge_bouts(pl.concat([bouts, free], how="diagonal")).with_columns(
         duration_s=(pl.col("end_s") - pl.col("start_s")).round(6),
-        cut_start=~_touches(1) | (pl.col("behavior").shift() == UNOBSERVED),
-        cut_end=~_touches(-1) | (pl.col("behavior").shift(-1) == UNOBSERVED),
+        cut_start=~touches(1) | (pl.col("behavior").shift() == UNOBSERVED),
+        cut_end=~touches(-1) | (pl.col("behavior").shift(-1) == UNOBSERVED),
     )
 
 
@@ -97,14 +75,19 @@ def transitions(bouts: pl.DataFrame) -> pl.DataFrame:
     )
 
 
-class BehaviorAt:
-    """Looks up what animals did at given times, in the completed bouts of one channel."""
+class Lookup:
+    """Finds what held for animals at given times, among values that are sorted by animal and start."""
 
-    def __init__(self, bouts: pl.DataFrame) -> None:
-        self._keys, self._behaviors = _keys(bouts["animal"], bouts["start_s"]), bouts["behavior"]
+    def __init__(self, animals: pl.Series, starts: pl.Series, values: pl.Series) -> None:
+        self._keys, self._values = _keys(animals, starts), values
+
+    @classmethod
+    def of_behavior(cls, bouts: pl.DataFrame, channel: str) -> "Lookup":
+        """From completed bouts."""
+        return cls(*bouts.filter(channel=channel).select("animal", "start_s", "behavior"))
 
     def __call__(self, animals: pl.Series, times: pl.Series) -> pl.Series:
-        return self._behaviors.gather(self._keys.searchsorted(_keys(animals, times), "right") - 1)
+        return self._values.gather(self._keys.searchsorted(_keys(animals, times), "right") - 1)
 
 
 def _keys(animals: pl.Series, times: pl.Series) -> np.ndarray:

@@ -161,6 +161,11 @@ def _compare(run: Run, sittings: list[Sitting], options: Options, about: dict[st
         "subjects": animals,
         "behaviors": ethogram.observer,
         "animals_not_compared": [animal_name(own, names) for own in present if own not in budgets["animal"]],
+        "identity_in_doubt": [
+            animal_name(own, names)
+            for own in budgets["animal"].unique().sort()
+            if any(start < span[1] and end > span[0] for start, end in _lapses(run.info, own))
+        ],
         "uncoded": rule,
         "from_s": round(span[0], 6),
         "to_s": round(span[1], 6),
@@ -179,6 +184,13 @@ def _compare(run: Run, sittings: list[Sitting], options: Options, about: dict[st
     return Agreement(
         summary, table, behaviors, budgets if options.period_s else budgets.drop("period_start_s")
     )
+
+
+def _lapses(info: dict[str, Any], animal: int) -> list[tuple[float, float]]:
+    """The stretches in which the run is not sure who an animal is."""
+    holds = info["identity_holds_s"].get(str(animal), [[info["from_s"], info["to_s"]]])
+    edges = [info["from_s"], *(edge for stretch in holds for edge in stretch), info["to_s"]]
+    return [(start, end) for start, end in zip(edges[::2], edges[1::2], strict=True) if end - start > 1e-3]
 
 
 def _uncoded(

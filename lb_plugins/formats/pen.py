@@ -59,7 +59,7 @@ Points = Annotated[list[tuple[Number, Number]], Field(min_length=2, max_length=1
 Area = Annotated[Points, AfterValidator(_area)]
 Seconds = Annotated[float, _typed(duration_s), Field(ge=0, le=86400)]
 SecondsByName = Annotated[dict[Name, Seconds], _typed(lambda text: {"all": text})]
-Speed = Annotated[tuple[float, str], _typed(_speed)]
+Speed = Annotated[tuple[float, Literal["m/s", "px/s", "lengths/s"]], _typed(_speed)]
 Names = Annotated[
     dict[PositiveInt, Name],
     BeforeValidator(lambda names: dict(enumerate(names, 1)) if isinstance(names, list) else names),
@@ -160,7 +160,7 @@ class Pen(Section):
                     f"{where}: rules.{number}: a speed in meters needs `floor`. Or give lengths/s."
                 )
         known = [name for names in behaviors.values() for name in names]
-        known += [*self.zones, *(rule.behavior for rule in self.rules), "all"]
+        known += [*self.zones, *(rule.behavior for rule in self.rules), *["other"] * bool(self.rules), "all"]
         for key, seconds in self.bouts:
             for name in seconds:
                 require(f"bouts.{key}", name, list(dict.fromkeys(known)))

@@ -24,8 +24,13 @@ MOST_ANIMALS = 100  # Shown one by one. Some trackers hand out thousands of numb
 RHYTHM_FROM_S = 2 * 3600
 
 
-def write_report(run: Run, still: bytes, occupancy: np.ndarray, doubts: pl.DataFrame) -> None:
-    """`still` is a frame as JPEG, `occupancy` the seconds in each part of it, and `doubts` has pictures."""
+def write_report(
+    run: Run, still: bytes, occupancy: np.ndarray, doubts: pl.DataFrame, settled: list[tuple[int, float]]
+) -> None:
+    """`still` is a frame as JPEG, `occupancy` the seconds in each part of it, and `doubts` has pictures.
+
+    A doubt is left out once all its animals are `settled` at its time.
+    """
     templates = jinja2.Environment(
         loader=jinja2.PackageLoader(__package__, "templates"),
         autoescape=True,
@@ -54,7 +59,7 @@ def write_report(run: Run, still: bytes, occupancy: np.ndarray, doubts: pl.DataF
         ticks=ticks(run.clock, info["from_s"], info["to_s"]),
         map=as_jpeg(occupancy_map(still, occupancy)),
         doubt_count=len(run.doubts),
-        doubts=doubts.to_dicts(),
+        doubts=[doubt for doubt in doubts.to_dicts() if not _is_settled(doubt, settled)],
     )
     (run.folder / REPORT).write_text(page, encoding="utf-8", errors="replace")
 
@@ -90,6 +95,12 @@ def _channels(run: Run, animals: list[int]) -> Iterator[dict[str, Any]]:
             },
             "changes": {(before, after): count for before, after, count in counts.rows()},
         }
+
+
+def _is_settled(doubt: dict[str, Any], settled: list[tuple[int, float]]) -> bool:
+    return set(doubt["animals"]) <= {
+        animal for animal, time_s in settled if abs(time_s - doubt["time_s"]) <= 1
+    }
 
 
 def _lasting(seconds: float) -> str:

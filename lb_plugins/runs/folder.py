@@ -16,6 +16,7 @@ from lb_plugins.times import Clock, time_zone
 FORMAT_VERSION = 1
 INFO, REPORT, VIDEO, STILL = "run.json", "report.html", "annotated.mp4", "frame.jpg"
 UNFINISHED = "unfinished"
+MOVING_IN = f"{UNFINISHED}/ready"
 MOSTLY = 0.95  # An animal's figures are its own if its identity holds for this share of the time.
 
 
@@ -28,6 +29,10 @@ class Run:
     @cached_property
     def info(self) -> dict[str, Any]:
         """The content of `run.json`."""
+        if (self.folder / MOVING_IN).exists():
+            raise InputError(
+                f"{self.folder} is half written. If no command is at it, `lb report` finishes it."
+            )
         try:
             info = json.loads((self.folder / INFO).read_bytes())
             version = int(info["format_version"])

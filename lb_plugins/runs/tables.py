@@ -7,8 +7,8 @@ import polars as pl
 
 from lb_plugins.boxes import EDGES
 
-FRAMES, DETECTIONS, TRACKS, ACTIONS, PICTURES = (
-    f"{name}.parquet" for name in ("frames", "detections", "tracks", "actions", "pictures")
+FRAMES, DETECTIONS, TRACKS, IDENTITY, ACTIONS, PICTURES = (
+    f"{name}.parquet" for name in ("frames", "detections", "tracks", "identity", "actions", "pictures")
 )
 LEVELS = {"": None, "_daily": "day", "_hourly": "hour"}
 """Budgets and distances come for the whole run and for these periods, with these endings to their names."""
@@ -23,6 +23,7 @@ _PARQUET: dict[str, dict[str, Any]] = {
         "identity_confidence": pl.Float32, "detected_as": _TEXT, "interpolated": pl.Boolean,
         "end_s": _NUMBER, "tracked_as": _ANIMAL,
     },
+    IDENTITY: {"tracked_as": _ANIMAL, **dict.fromkeys(["time_s", "doubt", "swap", "recognized"], _NUMBER)},
     ACTIONS: {
         "time_s": _NUMBER, "end_s": _NUMBER, "tracked_as": _ANIMAL, "action": _TEXT, "confidence": pl.Float32,
     },

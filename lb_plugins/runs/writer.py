@@ -13,7 +13,7 @@ import filelock
 import polars as pl
 
 from lb_plugins.errors import InputError, describe
-from lb_plugins.runs.folder import INFO, UNFINISHED, Run
+from lb_plugins.runs.folder import INFO, MOVING_IN, UNFINISHED, Run
 
 _LOCK, _REQUEST = ".lock", "request.json"
 _HARMLESS = {".DS_Store", "Thumbs.db", "desktop.ini"}
@@ -59,6 +59,7 @@ def writing(folder: Path) -> Iterator[Path]:
     with lock:
         try:
             (folder / UNFINISHED).mkdir(exist_ok=True)
+            _move_in(folder)
             yield folder / UNFINISHED
         except (OSError, pl.exceptions.ComputeError) as error:
             raise InputError(
@@ -88,14 +89,34 @@ def fresh(folder: Path) -> Path:
 
 def publish(staged: Path, folder: Path) -> Run:
     """Move finished files into the run folder. `run.json` goes last, and marks success."""
-    for path in sorted(staged.iterdir(), key=lambda path: path.name == INFO):
-        _move(path, folder / path.name)
+    for path in staged.iterdir():
+        _sync(path)
+    staged.rename(folder / MOVING_IN)
+    _move_in(folder)
     return Run(folder)
 
 
-def _move(path: Path, target: Path) -> None:
+def recover(folder: Path) -> None:
+    """Finish a `publish` that was interrupted."""
+    if (folder / MOVING_IN).exists():
+        with writing(folder):
+            pass
+
+
+def _move_in(folder: Path) -> None:
+    if (folder / MOVING_IN).exists():
+        for path in sorted((folder / MOVING_IN).iterdir(), key=lambda path: path.name == INFO):
+            _move(path, folder / path.name)
+        (folder / MOVING_IN).rmdir()
+
+
+def _sync(path: Path) -> None:
     with path.open("r+b") as file:
         os.fsync(file.fileno())
+
+
+def _move(path: Path, target: Path) -> None:
+    _sync(path)
     path.replace(target)
     if os.name == "posix":  # Where a rename lasts only once its folder is synced.
         handle = os.open(target.parent, os.O_RDONLY)

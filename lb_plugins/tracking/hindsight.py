@@ -12,7 +12,7 @@ from lb_plugins.tracking.herdsort.hypotheses import Verdict
 from lb_plugins.tracking.herdsort.online import HerdSort
 from lb_plugins.tracking.identity import IdentityLedger
 from lb_plugins.tracking.protocol import Embed, Tracker
-from lb_plugins.tracking.smoothing import LONGEST_BRIDGE_S, smooth_and_bridge
+from lb_plugins.tracking.smoothing import LONGEST_BRIDGE_S, SURE_SCORE, adopt, smooth_and_bridge
 
 WINDOW_S = 600.0
 MARGIN_S = LONGEST_BRIDGE_S + 5
@@ -55,7 +55,8 @@ def follow(
     else:
         identified = _as_given(moments, tracker)
     for frames, tracks in _windows(identified):
-        yield Window(frames, tracks if online else smooth_and_bridge(frames, tracks))
+        own, spare = tracks.filter(pl.col("animal") > 0), tracks.filter(animal=0)
+        yield Window(frames, own if online else adopt(smooth_and_bridge(frames, own), spare))
 
 
 def _as_given(moments: Iterable[Moment], tracker: Tracker) -> Iterator[_Identified]:
@@ -100,7 +101,7 @@ def _revised(moments: Iterable[Moment], tracker: HerdSort, ledger: IdentityLedge
             running = {piece: running.get(piece) or ledger.enter(verdicts.pop(piece)) for piece in pieces}
             animals, sureness = np.reshape(list(running.values()), (-1, 2)).T
             rows = np.column_stack([animals, found.boxes, found.scores, found.classes, sureness])
-            yield _Identified(frame, time_s, end_s, rows[animals > 0])
+            yield _Identified(frame, time_s, end_s, rows[(animals > 0) | (found.scores >= SURE_SCORE)])
 
     for moment in moments:
         tracker.update(moment.time_s, moment.detections, moment.embed)

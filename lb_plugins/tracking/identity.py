@@ -2,8 +2,8 @@
 
 import math
 from collections import defaultdict
-from collections.abc import Iterable
-from typing import NamedTuple
+from collections.abc import Callable, Iterable
+from typing import Any, NamedTuple
 
 import numpy as np
 import polars as pl
@@ -34,8 +34,12 @@ class IdentityLedger:
     identity stopped holding and, in turn, held again.
     """
 
-    def __init__(self, named: Iterable[int] = ()) -> None:
-        """A `named` animal's number is not trusted until its looks have confirmed it."""
+    def __init__(self, named: Iterable[int] = (), keep: Callable[[Any], object] = lambda _: None) -> None:
+        """A `named` animal's number is not trusted until its looks have confirmed it.
+
+        `keep` gets the arguments of each call of `weigh`.
+        """
+        self._keep = keep
         self.doubts: list[Doubt] = []
         self.lapses_s: dict[int, list[float]] = {}
         self._trust: defaultdict[int, float] = defaultdict(lambda: 1.0, dict.fromkeys(named, 0.0))
@@ -54,15 +58,20 @@ class IdentityLedger:
             return 0, 0.0
         unwatched = 1 - _in_view_of(1 - self._swap_out_of_sight(animal, verdict.start_s), verdict.recognized)
         doubt, swap = max(verdict.doubt, unwatched), max(verdict.swap, unwatched)
-        confidence = _in_view_of(self._trust[animal], verdict.recognized) * (1 - doubt)
-        self._trust[animal] = _in_view_of(self._trust[animal] * (1 - swap), verdict.recognized)
-        lapses_s = self.lapses_s.setdefault(animal, [])
-        if (self._trust[animal] < HOLDS) != len(lapses_s) % 2:
-            lapses_s.append(verdict.start_s)
+        self._keep(evidence := (animal, verdict.start_s, doubt, swap, verdict.recognized))
         if swap >= WORTH_A_LOOK:
             known = verdict.swap >= unwatched and verdict.rival not in (NOBODY, verdict.animal)
             self._note(Doubt(verdict.start_s, animal, verdict.rival + 1 if known else None, round(swap, 3)))
-        return animal, confidence
+        return animal, self.weigh(*evidence)
+
+    def weigh(self, animal: int, start_s: float, doubt: float, swap: float, recognized: float) -> float:
+        """The chance that an animal's next piece is that animal."""
+        confidence = _in_view_of(self._trust[animal], recognized) * (1 - doubt)
+        self._trust[animal] = _in_view_of(self._trust[animal] * (1 - swap), recognized)
+        lapses_s = self.lapses_s.setdefault(animal, [])
+        if (self._trust[animal] < HOLDS) != len(lapses_s) % 2:
+            lapses_s.append(start_s)
+        return confidence
 
     def holds_s(self, to_s: float) -> dict[int, list[tuple[float, float]]]:
         """The stretches over which each animal's number surely meant the same animal."""

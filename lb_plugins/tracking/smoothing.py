@@ -4,9 +4,10 @@ import numpy as np
 import polars as pl
 from scipy.ndimage import gaussian_filter1d, median_filter
 
-from lb_plugins.boxes import EDGES
+from lb_plugins.boxes import EDGES, iou
 
 LONGEST_BRIDGE_S = 60.0
+SURE_SCORE = SAME_PLACE_IOU = 0.5
 MEDIAN_S = 1.0  # Removes boxes that took in a neighbor for a moment,
 BLUR_S = 0.3  # and this the jitter.
 
@@ -33,6 +34,34 @@ def smooth_and_bridge(frames: pl.DataFrame, tracks: pl.DataFrame) -> pl.DataFram
         .with_columns(pl.col("interpolated").fill_null(True))
         .sort("frame", "animal")
     )
+
+
+def adopt(tracks: pl.DataFrame, spare: pl.DataFrame) -> pl.DataFrame:
+    """Count a box that was given to nobody as a sighting of the animal that was bridged in its place.
+
+    To the tracker, a brief and sudden change of posture can look like a miss beside a false box.
+    """
+    pairs = (
+        tracks.with_row_index().filter("interpolated").join(spare.with_row_index(), on="frame", suffix="_")
+    )
+    if pairs.is_empty():
+        return tracks
+    bridged, found = (pairs.select(edge + end for edge in EDGES).to_numpy() for end in ("", "_"))
+    taken = (
+        pairs.with_columns(
+            overlap=pl.Series(
+                iou(one[None], other[None]).item() for one, other in zip(bridged, found, strict=True)
+            )
+        )
+        .filter(pl.col("overlap") >= SAME_PLACE_IOU)
+        .sort("overlap", "index", "index_", descending=True)
+        .unique("index", keep="first", maintain_order=True)
+        .unique("index_", keep="first")
+        .select("index", pl.col("confidence_", "class_").name.map(lambda name: name[:-1]), interpolated=False)
+    )
+    before = pl.col("identity_confidence").forward_fill().over("animal")
+    adopted = tracks.with_row_index().update(taken, on="index").drop("index")
+    return adopted.with_columns(pl.when(~pl.col("interpolated")).then(before))
 
 
 def _smooth(path: np.ndarray, frame_s: float) -> np.ndarray:

@@ -133,15 +133,20 @@ class Video:
         """Undecoded packets from here on, from each key frame to the next."""
         frame_s, in_order = 1 / self.frame_rate, container.format.name == "avi" or not self.can_seek
 
+        waiting = deque[av.Packet]()
+
         def stamped() -> Iterator[Stamped[av.Packet]]:
             time_s = 0.0
             for packet in filter(None, _packets(container)):
                 stamp = packet.dts if in_order else packet.pts
                 time_s = time_s + frame_s if stamp is None else float(stamp * packet.time_base)
+                waiting.append(packet)
                 yield Stamped(time_s - origin_s, False, packet)
 
         start_s, packets = math.inf, list[av.Packet]()
         for time_s, _, packet in stamped() if self.can_seek else on_clock(stamped(), frame_s):
+            while (skipped := waiting.popleft()) is not packet:  # Out of turn, but the decoder needs it.
+                packets += [skipped] * bool(packets)
             if packet.is_keyframe:
                 if packets:
                     yield Timed(start_s, time_s, packets)
@@ -163,7 +168,9 @@ class Video:
                     yield number, self._picture(frame.picture)
 
     def _picture(self, frame: av.VideoFrame, size: tuple[int, int] | None = None) -> np.ndarray:
-        image = as_bgr(frame, self._unrotated, size and size[:: -1 if self._quarter_turns % 2 else 1])
+        image = as_bgr(
+            frame, self._unrotated, (size[1], size[0]) if size and self._quarter_turns % 2 else size
+        )
         return np.ascontiguousarray(np.rot90(image, self._quarter_turns))
 
     def _open(self) -> av.container.InputContainer:

@@ -6,16 +6,17 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-import cv2
 import numpy as np
 
 from lb_plugins.errors import InputError
 from lb_plugins.video.clock import Timed, sample
+from lb_plugins.video.names import read_name
 from lb_plugins.video.placing import Source
 from lb_plugins.video.reader import Pending, Video
 
 SEAM_S = 1.0  # Names give whole seconds, so a shorter pause between two files is none.
 WORTH_A_SEEK_S = 20.0
+Thin = Callable[[Iterator[Timed[Pending]]], Iterable[Timed[Pending]]]
 
 
 class Recording:
@@ -35,33 +36,41 @@ class Recording:
             video = None if entry["error"] else Video(path)
             if video and path.stat().st_size != entry["bytes"]:
                 raise InputError(f"{path} has changed since it was analyzed.")
-            sources.append(Source(path, video, entry["error"], entry["start_s"]))
+            sources.append(Source(path, read_name(path), video, entry["error"], entry["start_s"]))
         return cls(sources)
 
     def decoded(
         self,
         from_s: float = 0,
         to_s: float = math.inf,
-        thin: Callable[[Iterator[Timed[Pending]]], Iterable[Timed[Pending]]] = iter,
+        thin: Thin = iter,
     ) -> Iterator[tuple[int, Timed[Pending]]]:
         """The frames between two times, each after the index of its source. `thin` picks among a file's."""
         held: tuple[int, Timed[Pending]] | None = None
-        for index, source in enumerate(self.sources):
-            reached_s = held[1].end_s if held else from_s
-            succeeded = index + 1 < len(self.sources) and self.sources[index + 1].start_s <= reached_s
-            if (
-                not source.video
-                or source.start_s >= to_s
-                or (succeeded and source.end_s + SEAM_S < reached_s)
-            ):
-                continue
-            for frame in thin(self._within(source.video, source.start_s, reached_s, to_s)):
-                if held:
-                    seam = held[0] != index and frame.time_s - held[1].end_s < SEAM_S
-                    yield (held[0], held[1]._replace(end_s=frame.time_s)) if seam else held
-                held = index, frame
+        for index, frame in self._earliest(0, from_s, to_s, thin):
+            if held:
+                seam = held[0] != index and frame.time_s - held[1].end_s < SEAM_S
+                yield (held[0], held[1]._replace(end_s=frame.time_s)) if seam else held
+            held = index, frame
         if held:
             yield held
+
+    def _earliest(
+        self, first: int, from_s: float, to_s: float, thin: Thin
+    ) -> Iterator[tuple[int, Timed[Pending]]]:
+        """Each moment from the earliest file that has it, among the sources from that index on."""
+        for index in range(first, len(self.sources)):
+            source = self.sources[index]
+            if source.start_s >= to_s or from_s >= to_s:
+                return
+            succeeded = index + 1 < len(self.sources) and self.sources[index + 1].start_s <= from_s
+            if not source.video or (succeeded and source.end_s + SEAM_S < from_s):
+                continue
+            for frame in thin(self._within(source.video, source.start_s, from_s, to_s)):
+                if frame.time_s > from_s:
+                    yield from self._earliest(index + 1, from_s, frame.time_s, thin)
+                yield index, frame
+                from_s = frame.end_s
 
     def frames(
         self, fps: float, from_s: float = 0, to_s: float = math.inf
@@ -99,5 +108,5 @@ class Recording:
                     time_s, end_s, picture if video.size == self.size else partial(self._scaled, picture)
                 )
 
-    def _scaled(self, picture: Pending) -> np.ndarray:
-        return cv2.resize(picture(), self.size)
+    def _scaled(self, picture: Pending, size: tuple[int, int] | None = None) -> np.ndarray:
+        return picture(size or self.size)

@@ -1,4 +1,5 @@
 import shutil
+from pathlib import Path
 
 import numpy as np
 import polars as pl
@@ -8,6 +9,7 @@ from lb_plugins import InputError, analyze, revise
 from lb_plugins.demo import WEIGHTS
 from lb_plugins.demo.camera import Camera
 from lb_plugins.demo.run import true_animals
+from lb_plugins.runs.folder import Run
 
 PEN = """
 zones: {left: [[0, 0], [256, 320]]}
@@ -64,6 +66,18 @@ def test_a_swap_holds_from_its_time_on_and_can_be_taken_back(pen_run, apply):
     assert set(run.budget.filter(animal=2)["name"]) == {"Bea"}
     assert not run.budget["seconds"].equals(pen_run.budget["seconds"])
     assert apply(corrections="").bouts.equals(pen_run.bouts)
+
+
+def test_an_interrupted_revision_is_never_read_half_done(apply, tmp_path, monkeypatch):
+    moves, replace = iter(range(8, -1, -1)), Path.replace
+    with monkeypatch.context() as patch, pytest.raises(ZeroDivisionError):
+        patch.setattr(Path, "replace", lambda *paths: 1 / next(moves) and replace(*paths))
+        apply(pen=PEN)
+    with pytest.raises(InputError, match="half written"):
+        _ = Run(tmp_path / "run").info
+    assert apply().info["names"] == {"1": "Ada"}
+    with pytest.raises(InputError, match="would spoil names"):
+        apply(pen=PEN + "outline: [[0, 0], [256, 320]]")
 
 
 def test_a_new_outline_gives_what_analyzing_with_it_gives(pen_video, apply, tmp_path):

@@ -1,5 +1,6 @@
 import shutil
 from collections import Counter
+from itertools import product
 
 import numpy as np
 import polars as pl
@@ -7,6 +8,7 @@ import pytest
 
 from lb_plugins import InputError
 from lb_plugins.datasets.clips import write_clip_dataset
+from lb_plugins.datasets.intervals import Cut, tiles
 from lb_plugins.datasets.splitting import held_out
 from lb_plugins.formats.clip_lists import read_clips, read_subject
 from lb_plugins.video.reader import Video
@@ -79,6 +81,20 @@ def test_a_folder_per_class_is_split_by_the_names_of_the_source_videos(videos, t
     counts, _ = write_clip_dataset([tmp_path / "sorted"], tmp_path / "clips")
     assert counts.rows() == [("lie", 3, 1), ("walk", 3, 1)]
     assert set(pl.read_csv(tmp_path / "clips" / "clips.csv")["source"]) == {"pen1", "pen2", "pen3"}
+
+
+def test_clips_named_for_their_start_and_end_stay_with_their_video(videos, tmp_path):
+    for behavior, name, start in product(["lie", "walk"], ["barnA", "barnB"], [0, 4]):
+        (tmp_path / "sorted" / behavior).mkdir(parents=True, exist_ok=True)
+        at = start + len(behavior)
+        shutil.copy(videos / "a.mp4", tmp_path / "sorted" / behavior / f"{name}_{at}_{at + 1}.mp4")
+    assert (
+        "1 of the 2 source videos" in write_clip_dataset([tmp_path / "sorted"], tmp_path / "clips").notes[0]
+    )
+
+
+def test_rounding_never_starts_a_clip_before_its_interval():
+    assert [clip.start_s for clip in tiles(Cut(None, 0, 0, 2.4, "a", 1), 0.8)] == [0, 0.8, 1.6]
 
 
 def test_a_class_that_one_video_has_stays_in_training():

@@ -9,9 +9,10 @@ from hypothesis import strategies as st
 
 from lb_plugins.ethogram import periods
 from lb_plugins.ethogram.behavior import Presence, recorded_stretches
-from lb_plugins.ethogram.bouts import NO_BOUTS, apply_rules, complete, merge_bouts, transitions
+from lb_plugins.ethogram.bouts import NO_BOUTS, complete, merge_bouts, transitions
 from lb_plugins.ethogram.budget import time_budget
 from lb_plugins.ethogram.movement import speeds, strides
+from lb_plugins.ethogram.rules import apply_rules
 from lb_plugins.times import Clock
 
 
@@ -106,6 +107,16 @@ def test_bouts_whose_edges_were_not_seen_are_flagged_and_make_no_transition():
 def test_bout_rules():
     assert letters(bouts_of("aabcaabbbaa|ba", 0, join_s={"a": 0.4})) == "aaaaaabbbaaba"
     assert letters(bouts_of("baaacbbb|c", 0, shortest_s=dict.fromkeys("abc", 0.4))) == "aaaaabbbc"
+    assert letters(bouts_of("aaaaabbcbbaaaaa", 0, shortest_s=dict.fromkeys("abc", 1))) == "aaaaabbbbbaaaaa"
+    for brief, long in "ab", "ba":
+        script = (long * 9 + brief) * 5 + long
+        assert letters(bouts_of(script, 0, join_s=dict.fromkeys("ab", 3))) == long * 51
+
+
+@given(st.text("abc", min_size=1, max_size=60), st.sampled_from([0.4, 1]))
+def test_no_bout_stays_too_short_unless_it_is_alone(script, least_s):
+    own = bouts_of(script, 0, shortest_s=dict.fromkeys("abc", least_s)).filter(animal=1)
+    assert len(own) == 1 or own["duration_s"].min() >= least_s
 
 
 def test_a_bout_over_midnight_is_shared_out_and_counted_once():

@@ -43,6 +43,7 @@ def make_run(tmp_path_factory):
         defaults = {
             "format_version": FORMAT_VERSION, "from_s": 0, "to_s": frames[-1][1], "start": None,
             "timezone": None, "names": {"1": "Ada", "2": "Bo"}, "behaviors": behaviors, "sources": sources,
+            "identity_holds_s": {"2": [[0, 20]]},
         }  # fmt: skip
         (folder / "run.json").write_text(json.dumps(defaults | info))
         for row in rows:

@@ -28,6 +28,7 @@ def figures(result, behavior, *names):
 
 def test_figures_worked_out_by_hand(compare):
     result = compare(CLEAN)
+    assert result.summary["identity_in_doubt"] == ["Bo"]
     assert result.confusion.tolist() == TABLE
     chance = (67.5 * 65 + 27.5 * 30 + 20 * 20) / 115**2
     assert result.summary["kappa"] == pytest.approx((112.5 / 115 - chance) / (1 - chance))

@@ -62,12 +62,16 @@ def test_after_a_long_gap_the_pen_leads_and_the_doubts_have_pictures(broken_run)
     assert 'alt="before"' in page and 'alt="after"' in page and "Daily rhythm" in page
 
 
-def test_the_lines_that_it_offers_are_corrections(broken_run, tmp_path):
+def test_checking_the_lines_that_it_offers_restores_identity(broken_run, tmp_path):
     shutil.copytree(broken_run.folder, tmp_path / "run")
-    line = page_of(broken_run).split('<code class="line">')[-1].split("</code>")[0]
-    (tmp_path / "fix.yaml").write_text("swaps:\n" + line.replace("A, B", "1, 2"))
-    tracks = revise(tmp_path / "run", corrections=tmp_path / "fix.yaml").tracks
-    assert tracks.filter(pl.col("animal") != pl.col("tracked_as")).collect()["time_s"].min() >= 7200
+    lines = [part.split("</code>")[0] for part in page_of(broken_run).split('<code class="line">')[1:]]
+    (tmp_path / "fix.yaml").write_text("\n".join(["checked:", *lines]))
+    run = revise(tmp_path / "run", corrections=tmp_path / "fix.yaml")
+    assert run.budget["identity_holds"].min() == 1 and run.budget["identity_confidence"].min() > 0.9
+    assert 'id="doubts"' not in page_of(run) and "unreliable" not in page_of(run)
+    (tmp_path / "fix.yaml").write_text("")
+    run = revise(tmp_path / "run", corrections=tmp_path / "fix.yaml")
+    assert run.tracks.collect().equals(broken_run.tracks.collect()) and run.info == broken_run.info
 
 
 @pytest.mark.skipif(not shutil.which("chromium"), reason="needs Chromium")

@@ -14,7 +14,7 @@ from lb_plugins.video.recording import Recording
 from lb_plugins.video.sources import find_videos
 from lb_plugins.video.writer import write_video
 
-BERLIN = time_zone("Europe/Berlin")
+BERLIN, EVENING = time_zone("Europe/Berlin"), datetime(2024, 5, 1, 23, 59, 58)
 
 
 def record(folder, files, fps=5):
@@ -29,8 +29,8 @@ def record(folder, files, fps=5):
     return folder
 
 
-def opened(*sources, start=None, zone=None):
-    placed, clock = place(find_videos(sources), start, zone)
+def opened(*sources, start=None, zone=None, form=None):
+    placed, clock = place(find_videos(sources), start, zone, form)
     return Recording(placed), clock
 
 
@@ -53,7 +53,8 @@ def stretches(recording, *part):
     ],
 )
 def test_recorder_names(name):
-    assert datetime.combine(*read_name(Path(name))[:2]) == datetime(2023, 1, 31, 19, 30)
+    read = read_name(Path(name))
+    assert datetime.combine(read.day, read.time) == datetime(2023, 1, 31, 19, 30)
 
 
 @pytest.mark.parametrize("name", ["GX010042.MP4", "cow-barn-45.mp4", "20231331193000.mp4", "10.20.30.40.mp4"])
@@ -76,6 +77,28 @@ def test_seams_overlaps_gaps_and_an_unreadable_file(tmp_path):
     assert ["empty" in (source.error or "") for source in recording.sources] == [False] * 3 + [True, False]
 
 
+def test_a_hole_in_one_file_is_filled_from_the_next(tmp_path):
+    frames = ((time_s, np.zeros((32, 32, 3), np.uint8)) for time_s in np.r_[0:10, 30:40] / 5)
+    write_video(tmp_path / "20240501_120000.mp4", frames, (32, 32), 5)
+    recording, _ = opened(record(tmp_path, {"20240501_120003.mp4": 7}))
+    assert [file for file, _ in recording.frames(1)] == [0, 0, 1, 1, 1, 0, 0, 1, 1]
+    assert stretches(recording) == [[0, 2], [3, 10]]
+
+
+def test_the_form_of_unusual_names_can_be_given(tmp_path):
+    record(tmp_path, {"Barn 05-01-2024 01.00.00 PM.mp4": 1, "Barn 05-01-2024 11.59.00 AM.mp4": 1})
+    recording, clock = opened(tmp_path, form="%m-%d-%Y %I.%M.%S %p")
+    assert stretches(recording) == [[0, 1], [3660, 3661]] and clock.start == datetime(2024, 5, 1, 11, 59)
+    assert stretches(opened(tmp_path, form="none")[0]) == [[0, 2]]
+
+
+def test_the_start_is_that_of_the_first_file_even_if_it_is_unreadable(tmp_path):
+    record(tmp_path, {"a/20240501_120000.mp4": 0, "a/20240501_130000.mp4": 1, "b/1.mp4": 0, "b/2.mp4": 1})
+    assert opened(tmp_path / "a", start=datetime(2025, 1, 1, 8))[1].start == datetime(2025, 1, 1, 9)
+    with pytest.raises(InputError, match="unknown length"):
+        opened(tmp_path / "b", start=EVENING)
+
+
 def test_the_hour_that_comes_twice(tmp_path):
     names = ["015000", "021000", "023000", "025000", "021001", "023001", "025001", "031001"]
     record(tmp_path, {f"20241027_{name}.mp4": 1200 for name in names}, fps=0.01)
@@ -89,9 +112,12 @@ def test_the_hour_that_is_skipped_is_no_gap(tmp_path):
     assert stretches(opened(tmp_path, zone=BERLIN)[0]) == [[0, 4]]
 
 
-@pytest.mark.parametrize("start", [None, datetime(2024, 5, 1, 23, 59, 58)])
-def test_names_without_a_date_run_over_midnight(tmp_path, start):
-    recording, clock = opened(record(tmp_path, {"00.00.03.mp4": 2, "23.59.58.mp4": 2}), start=start)
+@pytest.mark.parametrize(("start", "folder"), [(None, "a"), (EVENING, "a"), (EVENING, "trial 2024-05-01")])
+def test_names_without_a_date_run_over_midnight(tmp_path, start, folder):
+    recording, clock = opened(
+        record(tmp_path, {f"{folder}/00.00.03-00.00.05.mp4": 2, f"{folder}/23.59.58-00.00.00.mp4": 2}),
+        start=start,
+    )
     assert stretches(recording) == [[0, 2], [5, 7]] and clock.start == start
 
 
@@ -112,6 +138,10 @@ def test_files_without_times_follow_each_other(tmp_path):
         ({"20240501_120000.mp4": 1, "copy.mp4": 1}, "copy.mp4 has no time"),
         ({"20000101_000000.mp4": 1, "20240501_120000.mp4": 1}, "clock reset"),
         ({"20240331_023000.mp4": 1}, "does not follow summer time"),
+        ({"20240501_120000_north.mp4": 4, "20240501_120001_south.mp4": 4}, "same time, but differ"),
+        ({"01.05.2024 14.30.00.mp4": 1, "02.05.2024 14.29.00.mp4": 1}, "not clear when"),
+        ({"Stall 01.05.24.mp4": 1, "Stall 02.05.24.mp4": 1}, "not clear when"),
+        ({"20240501_0001.mp4": 70, "20240501_0002.mp4": 9}, "not clear when"),
         ({"a.mp4": 0, "b.mp4": 0}, "None of the 2 files"),
         ({"notes.txt": 0}, "no video files"),
     ],

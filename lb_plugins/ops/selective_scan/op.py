@@ -8,7 +8,7 @@ from torch import Tensor
 from lb_plugins.ops.selective_scan.gpu import triton_scan
 from lb_plugins.ops.selective_scan.mamba import mamba_kernel, selective_scan_mamba
 from lb_plugins.ops.selective_scan.parallel import selective_scan_parallel
-from lb_plugins.ops.tracing import exporting
+from lb_plugins.ops.tracing import SCAN_STAND_IN, exporting
 
 
 def selective_scan(
@@ -17,7 +17,9 @@ def selective_scan(
     """What `selective_scan_reference` defines, computed in float32 and returned in the type of `u`."""
     inputs = [x.float() for x in (u, x_weight, dt_weight, dt_bias, A, D)]
     with torch.autocast(u.device.type, enabled=False):
-        if exporting():
+        if stand_in := SCAN_STAND_IN.get():
+            y = stand_in(*inputs, order)
+        elif exporting():
             y = selective_scan_parallel(*inputs, order)  # type: ignore[call-arg]
         elif u.device.type == "cpu":
             y = torch.ops.lb_plugins.selective_scan(*inputs, order)

@@ -1,0 +1,30 @@
+"""Tells which frames are so like the one last looked at that the detector need not look again."""
+
+from collections.abc import Sequence
+
+import cv2
+import numpy as np
+
+LONGEST_REUSE_S = 0.9  # Under the second that is the shortest bout by default.
+CELLS = 52  # Across the longer side: at 416 pixels, a detector's finest grid.
+CHANGE = 0.4  # Of the picture's own contrast, so that it holds by night as by day.
+
+
+def stand_ins(times: Sequence[float], pictures: Sequence[np.ndarray], longest_s: float) -> list[int]:
+    """For each picture, the index of the one to detect in: its own, or an earlier one with no change."""
+    chosen, seen, enough = list[int](), np.zeros(0), 0.0
+    for index, picture in enumerate(pictures):
+        side = max(1, max(picture.shape[:2]) // CELLS)
+        whole = picture[: len(picture) // side * side or None, : picture.shape[1] // side * side or None]
+        size = max(1, whole.shape[1] // side), max(1, len(whole) // side)
+        cells = cv2.resize(whole, size, interpolation=cv2.INTER_AREA)
+        if (
+            chosen
+            and times[index] - times[chosen[-1]] < longest_s
+            and cv2.absdiff(cells, seen).max() <= enough
+        ):
+            chosen.append(chosen[-1])
+        else:
+            chosen.append(index)
+            seen, enough = cells, CHANGE * float(cells.std((0, 1)).mean())
+    return chosen
