@@ -14,6 +14,7 @@ from lb_plugins.cli.demo import demo
 from lb_plugins.cli.explain import explain
 from lb_plugins.cli.export import export
 from lb_plugins.cli.plugins import plugins
+from lb_plugins.cli.study import study
 from lb_plugins.cli.track import track
 from lb_plugins.errors import InputError
 from lb_plugins.offline import SWITCHES
@@ -21,7 +22,7 @@ from lb_plugins.offline import SWITCHES
 app = typer.Typer(
     no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None
 )
-for command in (demo, analyze, report, agree, export, track, explain, plugins):
+for command in (demo, analyze, study, report, agree, export, track, explain, plugins):
     app.command()(command)
 app.add_typer(dataset, name="dataset")
 

@@ -1,0 +1,1 @@
+"""Many pens at once, on this machine or on a Ray cluster."""
