@@ -55,6 +55,20 @@ def test_carries_on_where_timestamps_restart(tmp_path):
     assert [time_s for time_s, _ in Video(path).skim([2.5, 10.5], exact=False)] == pytest.approx([2, 10])
 
 
+def test_a_packet_with_a_wrong_timestamp_is_still_decoded(tmp_path, monkeypatch):
+    video, packets = Video(counting(tmp_path / "a.ts")), reader._packets
+    wanted = list(video.frames(25))[45].picture
+
+    def misdated(container):
+        for number, packet in enumerate(packets(container)):
+            if number == 29:
+                packet.dts -= 2 * packet.duration
+            yield packet
+
+    monkeypatch.setattr(reader, "_packets", misdated)
+    assert (next(video.skim([1.8], exact=True))[1] == wanted).all()
+
+
 @pytest.mark.parametrize(("name", "options"), [("a.mp4", {"movflags": "faststart"}), ("a.mkv", {})])
 def test_a_file_that_was_cut_short_gives_what_it_has(tmp_path, name, options):
     path = counting(tmp_path / name, **options)
