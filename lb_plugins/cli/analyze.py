@@ -21,7 +21,7 @@ def analyze(
         list[Path], Argument(metavar="SOURCE...", help="One camera's videos, folders or patterns.")
     ],
     model: Annotated[
-        Path | None, Option(help="Trained Ultralytics weights whose classes are behaviors.")
+        str | None, Option(help="Ultralytics weights whose classes are behaviors, or a Hugging Face model.")
     ] = None,
     out: Annotated[Path | None, Option(help="A new folder for the results. By default SOURCE-run.")] = None,
     animals: Annotated[int | None, Option(help="How many the pen holds. Estimated when left out.")] = None,
