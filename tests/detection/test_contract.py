@@ -11,7 +11,11 @@ from ultralytics.utils.torch_utils import get_flops
 from lb_plugins import InputError
 from lb_plugins.plugins.registry import installed
 
-MODELS = [name for name, offer in installed().offers["model file"].items() if name.endswith(".yaml") and "head" in YAML.load(offer.spec)]
+MODELS = [
+    name
+    for name, offer in installed().offers["model file"].items()
+    if name.endswith(".yaml") and "head" in YAML.load(offer.spec)
+]
 FUSED = {
     "maca_net": 1_620_880, "maca_net_mgle": 2_733_264, "maca_net_cca": 1_826_748, "maca_net_csa": 1_822_716,
     "maca_net_mgle_cca": 1_553_584, "maca_net_mgle_csa": 1_549_552, "maca_net_cca_csa": 1_894_044,
