@@ -1,9 +1,11 @@
 """Each detector against its stock baseline on the CPU: `predict`, and a training step's time and memory.
 
-Both use as many threads as Ultralytics gives them, which is one fewer than the cores.
+Both use as many threads as Ultralytics gives them, which is one fewer than the cores. Model files given as
+arguments are the only ones measured.
 """
 
 import resource
+import sys
 from concurrent.futures import ProcessPoolExecutor
 from functools import cache, partial
 from multiprocessing import get_context
@@ -95,6 +97,6 @@ def train(pair: tuple[str, str]) -> None:
 
 if __name__ == "__main__":
     for measure in train, predict:  # In this order, since a child inherits its parent's peak memory.
-        for pair in PAIRS:
+        for pair in (pair for pair in PAIRS if pair[1] in sys.argv or len(sys.argv) == 1):
             print(pair[1])
             measure(pair)

@@ -89,6 +89,7 @@ def speed(weights: Path, folder: Path) -> None:
         "extremeid": create_tracker("extremeid", None, {}),
         "Deep SORT": create_tracker("extremeid", None, {"secondary_iou": False, "extreme_id": False}),
     }
+    print("Timing the trackers", flush=True)
     seconds, rows = dict.fromkeys(trackers, 0.0), {name: [] for name in trackers}
     for frame, (time_s, _, image) in enumerate(Video(film(pen, folder / "next.mp4")).frames(FPS), 1):
         if frame <= skipped:

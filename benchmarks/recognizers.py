@@ -82,7 +82,7 @@ def _shipped_step(name: str) -> float:
 
 
 def memory() -> None:
-    for name in CONFIGS:
+    for name in sys.argv[2:] or CONFIGS:
         with ProcessPoolExecutor(1, get_context("spawn")) as process:
             print(
                 f"{name}: {process.submit(_shipped_step, f'{name}_config.py').result():.2f} GiB", flush=True

@@ -4,13 +4,14 @@ import hashlib
 import json
 import logging
 import os
-import threading
 from collections.abc import Sequence
 from contextlib import ExitStack, suppress
-from functools import cache
+from functools import cache, partial
 from importlib.metadata import version
 from pathlib import Path
+from queue import Empty, SimpleQueue
 from tempfile import TemporaryDirectory
+from threading import Lock
 from typing import Any
 
 import numpy as np
@@ -22,6 +23,12 @@ from lb_plugins.offline import import_openvino
 
 GRAPH, SCANS, FACTS = "graph.xml", "scans.npz", "facts.json"
 MOST_CANDIDATES = 4000
+_OPTIONS = {
+    "NUM_STREAMS": 1,
+    "INFERENCE_NUM_THREADS": 1,
+    "ENABLE_CPU_PINNING": False,
+    "INFERENCE_PRECISION_HINT": "f32",
+}
 
 
 class CompiledDetector:
@@ -35,7 +42,7 @@ class CompiledDetector:
         self.names = {int(number): name for number, name in facts["names"].items()}
         self.image_size, self.workers = facts["image_size"], workers
         self.takes: tuple[int, int] = tuple(facts["size"])
-        self._graph, self._limits = Graph(folder, facts["scans"], workers), np.tile(frame_size, 2)
+        self._graph, self._limits = Graph(folder, facts["scans"]), np.tile(frame_size, 2)
 
     def __call__(self, images: list[np.ndarray]) -> list[Detections]:
         found = []
@@ -89,7 +96,7 @@ def load_compiled(
 class Graph:
     """In float32, on one thread per picture, so that results do not depend on the number of cores."""
 
-    def __init__(self, folder: Path, scans: int, workers: int) -> None:
+    def __init__(self, folder: Path, scans: int) -> None:
         openvino = import_openvino()
         core = openvino.Core()
         core.set_property({"ENABLE_MMAP": False})
@@ -104,15 +111,21 @@ class Graph:
                 scanned[n].output(0).replace(
                     _scan_class()([sequences[n].input_value(0)], constants).output(0)
                 )
-        options = {"NUM_STREAMS": workers, "INFERENCE_NUM_THREADS": workers, "ENABLE_CPU_PINNING": False}
-        whole = openvino.Model([rows.input_value(0)], [picture])
-        self._compiled = core.compile_model(whole, "CPU", options | {"INFERENCE_PRECISION_HINT": "f32"})
-        self._own = threading.local()
+        self._compile = partial(
+            core.compile_model, openvino.Model([rows.input_value(0)], [picture]), "CPU", _OPTIONS
+        )
+        self._idle, self._compiling = SimpleQueue[Any](), Lock()
 
     def __call__(self, picture: np.ndarray) -> np.ndarray:
-        if not hasattr(self._own, "request"):
-            self._own.request = self._compiled.create_infer_request()
-        return self._own.request.infer([picture[None]])[0][0]
+        """Each caller gets a copy to itself: with several streams, OpenVINO at times gets a graph wrong."""
+        try:
+            request = self._idle.get_nowait()
+        except Empty:
+            with self._compiling:
+                request = self._compile().create_infer_request()
+        rows = request.infer([picture[None]])[0][0]
+        self._idle.put(request)
+        return rows
 
 
 @cache

@@ -60,7 +60,7 @@ def _convert(detector: Detector, frame_size: tuple[int, int], folder: Path, fact
     openvino.save_model(graph, folder / GRAPH, compress_to_fp16=False)
     np.savez(folder / SCANS, **{f"{n}_{name}": x for n, scan in enumerate(scans) for name, x in scan.items()})
     facts |= {"size": size, "scans": len(scans)}
-    got = Graph(folder, len(scans), 1)(picture[0].numpy())
+    got = Graph(folder, len(scans))(picture[0].numpy())
     if network.model[-1].end2end:  # Its rows are the best few, and among equal scores any.
         got, expected = got[:, 4], expected[:, 4]
     else:

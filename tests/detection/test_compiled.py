@@ -1,4 +1,5 @@
 import json
+from concurrent.futures import ThreadPoolExecutor
 
 import cv2
 import numpy as np
@@ -24,6 +25,9 @@ def assert_same_boxes(weights, image, image_size, classes=None):
         fast([cv2.resize(image, fast.takes)]),
         Detector(weights, classes, "cpu", image_size)([image]),
     )
+    with ThreadPoolExecutor(2) as pool:
+        again = pool.map(fast, [[cv2.resize(image, fast.takes)]] * 4)
+        assert all(np.array_equal(own.scores, got.scores) for (own,) in again)
     assert len(got) == len(expected) > 0 and np.allclose(got.scores, expected.scores, atol=1e-3)
     assert np.abs(got.boxes[:, None] - expected.boxes).max(2).min(1).max() < 1
     assert (got.classes == expected.classes[iou(got.boxes, expected.boxes).argmax(1)]).all()
