@@ -4,7 +4,7 @@ data_root = "data/clips"
 frame_size = 224
 clip_length = 8  # Frames that the network sees.
 clip_seconds = None  # The time that they span. By default, the training clips' median length.
-batch_size = 4
+batch_size = 2
 clips_per_update = 64  # Reached by accumulating batches.
 
 _pack = [{"type": "FormatShape", "input_format": "NCHW"}, {"type": "PackActionInputs"}]
