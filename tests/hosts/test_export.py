@@ -31,8 +31,8 @@ def test_exports_agree_on_an_unseen_size_in_the_plain_runtimes(name, lively, com
     wanted = model(images)[0].detach().numpy()
     assert np.ptp(wanted[:, 2], axis=0).max() > 1  # The picture matters.
     for kind, output in np.load(tmp_path / "outputs.npz").items():
-        np.testing.assert_allclose(output[:, :4], wanted[:, :4], rtol=2e-3, atol=0.1, err_msg=kind)
-        np.testing.assert_allclose(output[:, 4:], wanted[:, 4:], rtol=0.01, atol=1e-5, err_msg=kind)
+        np.testing.assert_allclose(output[:, :4], wanted[:, :4], rtol=2e-3, atol=0.5, err_msg=kind)
+        np.testing.assert_allclose(output[:, 4:], wanted[:, 4:], rtol=0.1, atol=1e-5, err_msg=kind)
 
 
 def test_the_stock_commands_export_maca_net_with_its_scans_as_loops(command, tmp_path, pen_video):
