@@ -89,6 +89,6 @@ def test_a_small_change_counts_in_the_dark_and_noise_does_not(pen):
     assert stand_ins([0, 0.2, 0.4, 0.6, 1.4], [night, noisy, moved, moved, moved], 0.9) == [0, 0, 2, 2, 4]
 
 
-def test_scaling_while_converting_gives_what_scaling_afterwards_gives(pen_video):
+def test_frames_are_scaled_as_ultralytics_scales_them(pen_video):
     frame, size = next(Video(pen_video).decoded()), (WIDTH // 3, HEIGHT // 3)
-    assert np.abs(frame.picture(size).astype(int) - cv2.resize(frame.picture(), size)).mean() < 2
+    assert np.array_equal(frame.picture(size), cv2.resize(frame.picture(), size))
