@@ -8,11 +8,11 @@ import numpy as np
 import polars as pl
 
 from lb_plugins.analysis.channels import ZONE
-from lb_plugins.analysis.settings import Progress
 from lb_plugins.boxes import EDGES
 from lb_plugins.colors import NO_BEHAVIOR, behavior_colors
 from lb_plugins.ethogram.behavior import UNOBSERVED
 from lb_plugins.ethogram.bouts import Lookup
+from lb_plugins.progress import Progress
 from lb_plugins.runs.folder import VIDEO, Run
 from lb_plugins.video.drawing import draw_box
 from lb_plugins.video.recording import Recording

@@ -17,7 +17,7 @@ from lb_plugins.analysis.journal import Journal
 from lb_plugins.analysis.models import Models
 from lb_plugins.analysis.provenance import describe_sources, fingerprint, sha256, versions
 from lb_plugins.analysis.results import Observed, write_results
-from lb_plugins.analysis.settings import Progress, Settings, When, parsed, part_of
+from lb_plugins.analysis.settings import Settings, When, parsed, part_of
 from lb_plugins.analysis.trackers import create_tracker
 from lb_plugins.analysis.watch import watch
 from lb_plugins.detection.choosing import Weights, find_weights
@@ -25,6 +25,7 @@ from lb_plugins.errors import InputError
 from lb_plugins.ethogram.behavior import recorded_stretches
 from lb_plugins.formats.corrections import Corrections
 from lb_plugins.formats.pen import Pen, read_pen
+from lb_plugins.progress import Progress
 from lb_plugins.runs.folder import INFO, STILL, UNFINISHED, VIDEO, Run
 from lb_plugins.runs.tables import ACTIONS, DETECTIONS, FRAMES, PICTURES
 from lb_plugins.runs.writer import fresh, note_request, publish, recover, require_same_run, store, writing
@@ -143,7 +144,7 @@ def analyze(
             if not (folder / INFO).exists():
                 note_request(work, request)
                 staged = fresh(work / "results")
-                observed = job.observe(models, follower, named, work, staged, progress)
+                observed = job.observe(request, models, follower, named, work, staged, progress)
                 write_results(staged, observed, layout, Corrections(), progress)
                 publish(staged, folder)
     run, to_draw = Run(folder), video and not (folder / VIDEO).exists()
@@ -186,6 +187,7 @@ class _Job:
 
     def observe(
         self,
+        request: dict[str, Any],
         models: Models,
         tracker: Tracker,
         named: dict[int, str],
@@ -194,7 +196,7 @@ class _Job:
         progress: Progress,
     ) -> Observed:
         """Do all that needs the video, and write to `staged` the files that only this can give."""
-        recording, (from_s, to_s), request = self.recording, self.part, self.request()
+        recording, (from_s, to_s) = self.recording, self.part
 
         def stage(name: str) -> Callable[[float], None]:
             return lambda time_s: progress(name, time_s - from_s, min(to_s, recording.length_s) - from_s)

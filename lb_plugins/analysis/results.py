@@ -13,13 +13,13 @@ from lb_plugins.analysis import measures
 from lb_plugins.analysis.channels import Gatherer, channels_of, windows
 from lb_plugins.analysis.following import Followed
 from lb_plugins.analysis.quality import warnings
-from lb_plugins.analysis.settings import Progress
 from lb_plugins.errors import InputError
 from lb_plugins.ethogram import periods
 from lb_plugins.ethogram.behavior import recorded_stretches
 from lb_plugins.ethogram.bouts import Lookup, complete
 from lb_plugins.formats.corrections import Corrections
 from lb_plugins.formats.pen import Pen
+from lb_plugins.progress import Progress
 from lb_plugins.report.page import write_report
 from lb_plugins.runs.folder import FORMAT_VERSION, INFO, Run, clock_of
 from lb_plugins.runs.tables import SCHEMAS, TRACKS, write_table

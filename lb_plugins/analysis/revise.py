@@ -11,11 +11,11 @@ from lb_plugins.analysis.following import Followed, Sight, follow_animals
 from lb_plugins.analysis.journal import entries
 from lb_plugins.analysis.results import Observed, numbers_of, write_results
 from lb_plugins.analysis.reviewing import reviewed
-from lb_plugins.analysis.settings import Progress
 from lb_plugins.analysis.trackers import create_tracker
 from lb_plugins.errors import InputError
 from lb_plugins.formats.corrections import Corrections, read_corrections, require_known
 from lb_plugins.formats.pen import Pen, read_pen
+from lb_plugins.progress import Progress
 from lb_plugins.runs.folder import STILL, VIDEO, Run
 from lb_plugins.runs.tables import ACTIONS, DETECTIONS, IDENTITY, PICTURES
 from lb_plugins.runs.writer import fresh, publish, recover, store, writing

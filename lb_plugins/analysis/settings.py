@@ -10,7 +10,6 @@ from lb_plugins.errors import InputError, require_number
 from lb_plugins.times import Clock, elapsed
 from lb_plugins.tracking.factory import require_animals
 
-Progress = Callable[[str, float, float | None], None]
 When = float | str | datetime | timedelta
 Value = TypeVar("Value")
 

@@ -16,9 +16,10 @@ from lb_plugins.datasets.findings import Finding, Kind, summary, write_findings
 from lb_plugins.datasets.label_files import SHEET, collect
 from lb_plugins.datasets.leaks import find_leaks
 from lb_plugins.datasets.origins import trace
-from lb_plugins.datasets.samples import Progress, Sample, caveats, count_boxes, missing_classes
+from lb_plugins.datasets.samples import Sample, caveats, count_boxes, missing_classes
 from lb_plugins.datasets.subsets import score_subsets
 from lb_plugins.errors import InputError
+from lb_plugins.progress import Progress
 from lb_plugins.runs.tables import write_table
 from lb_plugins.runs.writer import require_empty
 

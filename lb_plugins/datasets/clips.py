@@ -3,7 +3,7 @@
 import re
 import shutil
 from collections import Counter, defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -16,13 +16,13 @@ from lb_plugins.datasets.intervals import Cut, open_footage, read_intervals, res
 from lb_plugins.datasets.splitting import held_out, spread
 from lb_plugins.errors import InputError, require_number
 from lb_plugins.formats.clip_lists import read_classes, write_lists
+from lb_plugins.progress import Progress
 from lb_plugins.runs.tables import write_table
 from lb_plugins.runs.writer import require_empty
 from lb_plugins.video.pictures import natural_order
 from lb_plugins.video.reader import Video
 from lb_plugins.video.sources import find_videos
 
-Progress = Callable[[str, float, float | None], None]
 _SPLITS = {"train": "train", "val": "val", "valid": "val", "validation": "val"}
 _NUMBERING = re.compile(r"([-_ ]+\(?(clip|part|seg|segment|c)?[-_ ]?[\d.]+s?\)?)$", re.I)
 

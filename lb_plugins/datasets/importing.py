@@ -15,11 +15,12 @@ from lb_plugins.datasets.class_names import class_counts, look_alikes, unify
 from lb_plugins.datasets.findings import Finding, Kind, legible, summary, write_findings
 from lb_plugins.datasets.label_files import collect
 from lb_plugins.datasets.origins import RECORD, trace
-from lb_plugins.datasets.samples import Progress, Sample, caveats, count_boxes, missing_classes
+from lb_plugins.datasets.samples import Sample, caveats, count_boxes, missing_classes
 from lb_plugins.datasets.sides import assign_splits
 from lb_plugins.errors import InputError, require_number
 from lb_plugins.formats.labelled import SPLITS
 from lb_plugins.formats.yolo import label_file, write_data_yaml, write_yolo
+from lb_plugins.progress import Progress
 from lb_plugins.runs.tables import write_table
 from lb_plugins.runs.writer import require_empty
 from lb_plugins.video.pictures import as_jpeg, read_picture

@@ -14,7 +14,7 @@ import numpy as np
 
 from lb_plugins.datasets.findings import FINDINGS, Finding, Kind
 from lb_plugins.datasets.picture_finder import PictureFinder
-from lb_plugins.datasets.samples import Progress, Sample, examine
+from lb_plugins.datasets.samples import Sample, examine
 from lb_plugins.errors import InputError
 from lb_plugins.formats import yolo
 from lb_plugins.formats.coco import coco_pictures
@@ -22,6 +22,7 @@ from lb_plugins.formats.cvat import cvat_pictures, varying_attributes
 from lb_plugins.formats.labelled import Labelled, reading, split_named
 from lb_plugins.formats.labelme import embedded_picture, labelme_picture
 from lb_plugins.formats.voc import read_image_sets, voc_picture
+from lb_plugins.progress import Progress
 from lb_plugins.video.pictures import as_jpeg, is_picture, natural_order
 from lb_plugins.video.reader import Video
 from lb_plugins.video.sources import SUFFIXES

@@ -1,7 +1,7 @@
 """A labelled picture on disk, and what one look at its pixels tells."""
 
 from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -16,7 +16,6 @@ from lb_plugins.errors import InputError, describe
 from lb_plugins.formats.labelled import SPLITS, Box, Labelled
 from lb_plugins.video.pictures import read_picture
 
-Progress = Callable[[str, float, float | None], None]
 _GLANCE = (192, 192)
 _SLACK = 1.01  # Pixels: tools round, and some count from 1.
 

@@ -9,10 +9,11 @@ import polars as pl
 from lb_plugins.boxes import covered_share
 from lb_plugins.datasets.findings import Finding, Kind
 from lb_plugins.datasets.importing import write_samples
-from lb_plugins.datasets.samples import Progress, Sample
+from lb_plugins.datasets.samples import Sample
 from lb_plugins.errors import InputError
 from lb_plugins.formats.yolo import write_data_yaml
 from lb_plugins.offline import paths_as_given, quiet
+from lb_plugins.progress import Progress
 
 DIM = 60
 COVERED, CROWDED = 0.3, 1 / 3

@@ -8,11 +8,11 @@ import polars as pl
 from scipy.optimize import linear_sum_assignment
 
 from lb_plugins.analysis.pipeline import analyze
-from lb_plugins.analysis.settings import Progress
 from lb_plugins.boxes import EDGES, iou
 from lb_plugins.demo import WEIGHTS
 from lb_plugins.demo.camera import Camera
 from lb_plugins.demo.pen import BEHAVIORS, HEIGHT, WIDTH, SimulatedPen, simulate
+from lb_plugins.progress import Progress
 from lb_plugins.runs.folder import Run
 from lb_plugins.runs.writer import require_empty
 from lb_plugins.video.writer import write_video

@@ -2,7 +2,7 @@
 
 import json
 from collections import Counter
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 from datetime import datetime
 from pathlib import Path, PureWindowsPath
@@ -18,11 +18,11 @@ from lb_plugins.exchange.frames import counted_times, nominal_times, numbered_bo
 from lb_plugins.exchange.media import length_s
 from lb_plugins.exchange.names import animal_name
 from lb_plugins.formats import boris, mot, movement
+from lb_plugins.progress import Progress
 from lb_plugins.runs.folder import Run
 from lb_plugins.runs.tables import SCHEMAS
 
 SUFFIXES = {"boris": ".boris", "mot": ".txt", "movement": ".csv", "xlsx": ".xlsx"}
-Progress = Callable[[str, float, float | None], None]
 
 
 class Written(NamedTuple):
