@@ -1,12 +1,11 @@
 """Walking against standing on the simulated pen, where no single frame tells them apart: `walking.py OUT`.
 
 Four pens are analyzed and labelled from the truth. `lb dataset clips` and `mim train` make a PBATn, and
- `lb analyze --recognizer` applies it to a fifth pen, at two frame rates. Downloads timm's ImageNet weights.
+`lb analyze --recognizer` applies it to a fifth pen, at two frame rates. Downloads timm's ImageNet weights.
 """
 
 import subprocess
 import sys
-from itertools import groupby
 from pathlib import Path
 
 import numpy as np
@@ -15,18 +14,11 @@ from rat_clips import SMALL, train
 
 from lb_plugins import analyze
 from lb_plugins.demo import WEIGHTS
-from lb_plugins.demo.pen import STANDING, SimulatedPen, simulate
-from lb_plugins.demo.run import film, true_animals
+from lb_plugins.demo.camera import film
+from lb_plugins.demo.pen import ACTIONS, action_bouts, actions, simulate
+from lb_plugins.demo.run import true_animals
 
 FPS, SECONDS, ANIMALS, SEEDS, EPOCHS = 5, 200, 7, range(400, 405), 12
-NAMES = ["other", "standing", "walking"]
-
-
-def actions(pen: SimulatedPen) -> np.ndarray:
-    """Indices into NAMES by frame and animal. Turning on the spot is `other`, as are lying and eating."""
-    speed = np.linalg.norm(np.gradient(pen.position, axis=0), axis=2) * FPS
-    still = (speed == 0) & (np.gradient(pen.heading, axis=0) == 0)
-    return (pen.behavior == STANDING) * (still + 2 * (speed > 15))
 
 
 def main(out: Path) -> None:
@@ -35,15 +27,12 @@ def main(out: Path) -> None:
     videos = {seed: film(pen, out / f"{seed}.mp4") for seed, pen in pens.items()}
     for seed in SEEDS[:-1]:
         run = analyze(videos[seed], model=WEIGHTS, out=out / f"run-{seed}", animals=ANIMALS)
-        for animal, true in true_animals(run.tracks.collect(), pens[seed]).items():
-            for code, own in groupby(enumerate(actions(pens[seed])[:, true]), lambda pair: pair[1]):
-                frames = [frame for frame, _ in own][:12]  # Many short examples, not a few long ones.
-                rows += [
-                    (f"{seed}.mp4", animal, NAMES[code], frames[0] / FPS, (frames[-1] + 1) / FPS)
-                ] * bool(code)
-    pl.DataFrame(rows, ["video", "animal", "behavior", "start", "end"], orient="row").write_csv(
-        out / "labels.csv"
-    )
+        numbers = {true: animal for animal, true in true_animals(run.tracks.collect(), pens[seed]).items()}
+        for true, action, bout in action_bouts(pens[seed]):
+            frames = bout[:12]  # Many short examples, not a few long ones.
+            rows.append((f"{seed}.mp4", numbers[true], action, frames[0] / FPS, (frames[-1] + 1) / FPS))
+    labels = pl.DataFrame(rows, ["video", "animal", "behavior", "start", "end"], orient="row")
+    labels.sort("video", "animal", "start").write_csv(out / "labels.csv")
     runs = [f"run-{seed}" for seed in SEEDS[:-1]]
     options = ["--labels", "labels.csv", "--seconds", "0.8", "--per-class", "260", "--out", "clips"]
     subprocess.run(
@@ -58,13 +47,13 @@ def main(out: Path) -> None:
             videos[SEEDS[-1]], model=WEIGHTS, recognizer=out / "pbatn" / f"epoch_{EPOCHS}.pth",
             out=out / f"test-{fps}", animals=ANIMALS, fps=fps,
         )  # fmt: skip
-        right = {name: [] for name in NAMES[1:]}
+        right = {name: [] for name in ACTIONS}
         for animal, true in true_animals(run.tracks.collect(), pen).items():
             bouts, truth = run.bouts.filter(animal=animal, channel="recognizer"), actions(pen)[:, true]
             middles = (np.arange(len(truth)) + 0.5) / FPS
             said = bouts["behavior"].to_numpy()[bouts["start_s"].to_numpy().searchsorted(middles) - 1]
             for name, own in right.items():
-                own.append(said[truth == NAMES.index(name)] == name)
+                own.append(said[truth == name] == name)
         for name, own in right.items():
             each = ", ".join(f"{frames.mean():.0%}" for frames in own if len(frames))
             print(

@@ -1,11 +1,13 @@
 """What an overhead camera sees of the simulated pen, and where each animal truly is in that picture."""
 
 from collections.abc import Iterator, Sequence
+from pathlib import Path
 
 import cv2
 import numpy as np
 
 from lb_plugins.demo.pen import HEIGHT, LYING, SHELTER, TROUGH, WIDTH, SimulatedPen
+from lb_plugins.video.writer import write_video
 
 # An animal is ellipses: forward, sideways, half length, half width, brightness. One list per behavior.
 _BODIES = np.array(
@@ -100,3 +102,9 @@ class Camera:
         )
         outline = (center.real, center.imag), (2 * length, 2 * width), np.degrees(heading)
         cv2.ellipse(image, outline, color, -1, line)
+
+
+def film(pen: SimulatedPen, path: Path) -> Path:
+    frames = ((index / pen.fps, image) for index, image in enumerate(Camera(pen).frames()))
+    write_video(path, frames, (WIDTH, HEIGHT), pen.fps)
+    return path

@@ -1,11 +1,14 @@
 """How the simulated animals behave: they rest in heaps, wander, climb past each other and feed."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import groupby
 
 import numpy as np
 
 BEHAVIORS = ("lying", "standing", "eating")
 LYING, STANDING, EATING = range(3)
+ACTIONS = ("standing", "walking")
 WIDTH, HEIGHT = 512, 320
 TROUGH = (150, 0, 400, 30)
 SHELTER = (0, 190, 130, 320)
@@ -63,6 +66,21 @@ def simulate(
             until[animal] = now + rng.uniform(*[(12, 45), (3, 10), (8, 20)][intent[animal]])
         frames.append((position, heading, np.where(walking, STANDING, intent)))
     return SimulatedPen(seed, fps, shelter, *map(np.array, zip(*frames, strict=True)))
+
+
+def actions(pen: SimulatedPen) -> np.ndarray:
+    """What only motion tells apart, by frame and animal. Empty for lying, eating and turning on the spot."""
+    speed = np.linalg.norm(np.gradient(pen.position, axis=0), axis=2) * pen.fps
+    still, up = (speed == 0) & (np.gradient(pen.heading, axis=0) == 0), pen.behavior == STANDING
+    return np.select([up & still, up & (speed > 15)], ACTIONS, "")
+
+
+def action_bouts(pen: SimulatedPen) -> Iterator[tuple[int, str, list[int]]]:
+    """Each bout's animal, action and frames."""
+    for animal, own in enumerate(actions(pen).T.tolist()):
+        for action, frames in groupby(range(len(own)), own.__getitem__):
+            if action:
+                yield animal, action, list(frames)
 
 
 def _free_spot(

@@ -10,20 +10,13 @@ from scipy.optimize import linear_sum_assignment
 from lb_plugins.analysis.pipeline import analyze
 from lb_plugins.boxes import EDGES, iou
 from lb_plugins.demo import WEIGHTS
-from lb_plugins.demo.camera import Camera
-from lb_plugins.demo.pen import BEHAVIORS, HEIGHT, WIDTH, SimulatedPen, simulate
+from lb_plugins.demo.camera import Camera, film
+from lb_plugins.demo.pen import BEHAVIORS, SimulatedPen, simulate
 from lb_plugins.progress import Progress
 from lb_plugins.runs.folder import Run
 from lb_plugins.runs.writer import require_empty
-from lb_plugins.video.writer import write_video
 
 SECONDS = 60
-
-
-def film(pen: SimulatedPen, path: Path) -> Path:
-    frames = ((index / pen.fps, image) for index, image in enumerate(Camera(pen).frames()))
-    write_video(path, frames, (WIDTH, HEIGHT), pen.fps)
-    return path
 
 
 def run_demo(out: Path, seed: int, progress: Progress) -> pl.DataFrame:

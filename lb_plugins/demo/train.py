@@ -3,42 +3,12 @@
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-import cv2
-import numpy as np
-
 from lb_plugins.demo import WEIGHTS
-from lb_plugins.demo.camera import Camera
-from lb_plugins.demo.pen import BEHAVIORS, HEIGHT, WIDTH, simulate
+from lb_plugins.demo.datasets import LEAST_VISIBLE, write_dataset  # noqa: F401
 from lb_plugins.offline import go_offline
 
 # Pens with seeds below 1000 are never trained on.
 SEEDS = {"train": range(1000, 1240), "val": range(2000, 2006)}
-FRAMES_PER_PEN = 10
-LEAST_VISIBLE = 0.3
-
-
-def write_dataset(folder: Path, seeds: dict[str, range]) -> Path:
-    """Write a simulated YOLO dataset, and return its `data.yaml`."""
-    for split, pens in seeds.items():
-        images, labels = folder / "images" / split, folder / "labels" / split
-        images.mkdir(parents=True)
-        labels.mkdir(parents=True)
-        for seed in pens:
-            pen = simulate(seed, 15 * FRAMES_PER_PEN, 2, animals=6 + seed % 5, shelter=seed % 2 == 1)
-            camera = Camera(pen)
-            boxes = camera.boxes() / [WIDTH, HEIGHT, WIDTH, HEIGHT]
-            for index in range(29, len(boxes), 30):
-                low, high = boxes[index, :, :2], boxes[index, :, 2:]
-                rows = np.c_[pen.behavior[index], (low + high) / 2, high - low]
-                seen = camera.visibility(index) >= LEAST_VISIBLE
-                np.savetxt(labels / f"{seed}_{index}.txt", rows[seen], "%d %.5f %.5f %.5f %.5f")
-                quality = [cv2.IMWRITE_JPEG_QUALITY, 60 + seed % 36]
-                (images / f"{seed}_{index}.jpg").write_bytes(
-                    cv2.imencode(".jpg", camera.frame(index), quality)[1]
-                )
-    data = folder / "data.yaml"
-    data.write_text(f"train: images/train\nval: images/val\nnames: {list(BEHAVIORS)}\n", encoding="utf-8")
-    return data
 
 
 def retrain() -> None:

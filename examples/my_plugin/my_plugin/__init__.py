@@ -1,0 +1,1 @@
+"""An example plugin: a layer and a tracker."""
