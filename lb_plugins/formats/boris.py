@@ -5,8 +5,8 @@ import json
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from datetime import datetime
-from itertools import accumulate
-from pathlib import Path
+from itertools import accumulate, pairwise
+from pathlib import Path, PureWindowsPath
 from typing import Any, NamedTuple
 
 import polars as pl
@@ -16,6 +16,7 @@ from lb_plugins.errors import InputError, describe
 from lb_plugins.formats.observations import NO_SUBJECT, Event, Observation, Player, paired
 
 SUFFIXES = (".boris", ".boris.gz")
+_SLACK_S = 0.1  # The player's time may lie a little outside the length that BORIS noted.
 
 
 class Medium(NamedTuple):
@@ -49,36 +50,61 @@ def _observation(name: str, entry: dict[str, Any], states: dict[str, bool]) -> O
         observation.fault = f"observation {name!r}: it is of pictures, not of a video"
         return observation
     offset_s, info = float(entry.get("time offset") or 0), entry.get("media_info", {})
+    # The others are shifted against the first player, whose own offset BORIS keeps and does not use.
+    shifts = {"2": entry.get("time offset second player") or 0} | info.get("offset", {}) | {"1": 0}
     for number, files in sorted((entry["file"] or {}).items()):
         media = [(file, info.get("length", {}).get(file)) for file in files]
         if media:
-            observation.players.append(Player(media, offset_s + float(info.get("offset", {}).get(number, 0))))
+            observation.players.append(Player(media, offset_s + float(shifts.get(number, 0))))
     first, last = map(float, entry.get("observation time interval") or (0, 0))
     if observation.players and (first or last):
         observation.interval = (first + offset_s, (last or float("inf")) + offset_s)
     marks, seen = [], Counter[tuple[str, str, str]]()
+    events = sorted(entry["events"], key=lambda own: float(own[0]))
+    times = [float(own[0]) for own in events]
     try:
-        for time_s, subject, code, modifier, *_ in sorted(entry["events"], key=lambda own: float(own[0])):
+        if observation.players and entry.get("media_creation_date_as_offset"):
+            times = _without_creation_times(name, times, observation.players[0], info["media_creation_time"])
+        for time_s, (_, subject, code, modifier, *_) in zip(times, events, strict=True):
             if code not in states:
                 raise ValueError(f"observation {name!r}: {code!r} is not in the project's ethogram")
             seen[subject, code, modifier] += 1
             kind = ("stop", "start")[seen[subject, code, modifier] % 2] if states[code] else "point"
-            if entry.get("media_creation_date_as_offset"):
-                time_s = _without_creation_time(time_s, observation.players[0], info["media_creation_time"])
-            where = f"observation {name!r} at {float(time_s):.3f} s"
-            marks.append((Event(where, subject or NO_SUBJECT, code, f"{float(time_s):.3f}"), kind))
+            where = f"observation {name!r} at {time_s:.3f} s"
+            marks.append((Event(where, subject or NO_SUBJECT, code, f"{time_s:.3f}"), kind))
         observation.events = list(paired(marks))
     except ValueError as error:
         observation.fault = str(error)
     return observation
 
 
-def _without_creation_time(time_s: float, player: Player, created: dict[str, float]) -> float:
-    ends = accumulate(length_s or 0 for _, length_s in player.media)
-    for (file, _), end_s in zip(player.media, ends, strict=True):
-        if (own_s := time_s - created[file]) <= player.start_s + end_s:
-            break
-    return own_s
+def _without_creation_times(
+    name: str, times: list[float], player: Player, created: dict[str, float]
+) -> list[float]:
+    """BORIS adds a file's creation time to the time in that file; BORIS 8 added it to the player's time."""
+    edges = list(pairwise(accumulate((length_s or 0 for _, length_s in player.media), initial=0.0)))
+    dates = [_creation_time(name, file, created) for file, _ in player.media]
+    for shifts in [date - first_s for date, (first_s, _) in zip(dates, edges, strict=True)], dates:
+        fitting = [
+            [
+                time_s - shift_s
+                for shift_s, (first_s, last_s) in zip(shifts, edges, strict=True)
+                if first_s - _SLACK_S <= time_s - shift_s - player.start_s <= last_s + _SLACK_S
+            ]
+            for time_s in times
+        ]
+        if all(fitting):
+            return [own[0] for own in fitting]
+    raise ValueError(f"observation {name!r}: its times do not fit the creation dates of its videos")
+
+
+def _creation_time(name: str, file: str, created: dict[str, float]) -> float:
+    """These are kept by full path, also where the project's paths are relative."""
+    parts = PureWindowsPath(file).parts
+    for path, date in created.items():
+        if PureWindowsPath(path).parts[-len(parts) :] == parts:
+            return date
+    raise ValueError(f"observation {name!r}: {file} has no creation date. Open it in BORIS, and save")
 
 
 def write_project(

@@ -34,6 +34,7 @@ _COLUMNS = {
 _NEEDS = [("behavior", "start"), ("behavior", "time"), ("time",)]
 _NOT_ANIMALS = re.compile(r"(note|comment|remark|scan|pen|day)s?|")
 _KINDS = {"start", "stop", "point", "state"}
+_OF_BOUTS = {"start", "stop", "duration"}
 _MISSING = {"", "na", "n/a", "nan", "-", "not found"}
 _NO_BEHAVIOR = {"-": "", "na": "unobserved", "n/a": "unobserved"}
 Rows = list[tuple[int, dict[str, str]]]
@@ -121,6 +122,9 @@ def _observations(sheet: Sheet, worksheet: str) -> Iterator[Observation]:
     for (name, video, date), rows in groups.items():
         if not from_boris and not video and any(key[1] for key in groups):
             raise ValueError(f"line {rows[0][0]}: the video is missing. Name it on every row")
+        if from_boris and len({row.get("time") for _, row in rows}) > 1:
+            # A tabular export. Columns such as "Start time" are the observer's independent variables.
+            rows = [(line, {key: row[key] for key in row.keys() - _OF_BOUTS}) for line, row in rows]
         observation = Observation(name, [], date=date, from_boris=from_boris)
         try:
             observation.players = (

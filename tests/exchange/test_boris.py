@@ -60,6 +60,7 @@ def gapped(make_run):
 
 LIVE = [(time, code) for _, code, *both in BOUTS for time in both]
 CREATED = {"length": {"a.mp4": 30, "b.mp4": 30}, "media_creation_time": {"a.mp4": 1e9, "b.mp4": 1e9 + 70}}
+GAPLESS = CREATED | {"media_creation_time": {"C:\\pigs\\a.mp4": 1e9, "C:\\pigs\\b.mp4": 1e9 + 30}}
 
 
 @pytest.mark.parametrize(
@@ -73,6 +74,13 @@ CREATED = {"length": {"a.mp4": 30, "b.mp4": 30}, "media_creation_time": {"a.mp4"
                             media_info={"offset": {"2": 7}})},
         {"one": observation(["a.mp4", "b.mp4"], [(t + 70 * (t > 30), code) for t, code in EDGES], 1e9,
                             media_info=CREATED, media_creation_date_as_offset=True)},
+        {"one": observation(["a.mp4", "b.mp4"], [(t + 40 * (t > 30), code) for t, code in EDGES], 1e9,
+                            media_info=CREATED, media_creation_date_as_offset=True)},
+        {"one": observation(["a.mp4", "b.mp4"], shift=1e9 + 5, media_info=GAPLESS,
+                            media_creation_date_as_offset=True, **{"time offset": 5})},
+        {"one": observation(file={"1": ["a.mp4", "b.mp4"], "2": ["c.mp4"]}, media_info={"offset": {"1": 7}})},
+        {"one": observation(shift=7, file={"1": ["top.mp4"], "2": ["a.mp4", "b.mp4"]},
+                            **{"time offset second player": 7})},
         {"live": observation([], LIVE)},
         {"from midnight": observation([], LIVE, 8 * 3600)},
         {"from 1970": observation([], LIVE, 1714550400)},
@@ -103,6 +111,10 @@ def test_time_in_two_files_counts_once(make_run, compare):
         (project(one=observation(["c.mp4"]), two=observation([])), "none shows the run's videos"),
         (project(Ann=observation(), Ben=observation()), "--observation from 'Ann', 'Ben'"),
         (project(one=observation(edges=EDGES[:3])), "'feeding' starts at 20.000 and never stops"),
+        (
+            project(one=observation(["a.mp4"], media_info=CREATED, media_creation_date_as_offset=True)),
+            "do not fit the creation dates",
+        ),
         ("[1, 2", "is not a BORIS project"),
     ],
 )
@@ -129,6 +141,15 @@ def test_aggregated_exports(compare, gapped):
         assert compare(text, gapped).confusion.tolist() == [[45, 0], [0, 15]]
     with pytest.raises(InputError, match="its videos last 60 s, but those that it names last 30 s"):
         compare(old + lines[1], gapped)
+
+
+def test_independent_variables_are_not_taken_for_times(compare, gapped):
+    text = "Observation id,Source,Time offset (s),Media duration (s),Start time,Duration,Subject,Behavior,"
+    text += "Behavior type,Time|" + "|".join(
+        f"x,player #1:a.mp4;b.mp4,0,30.000;30.000,8,10,Ada,{code},{kind},{time}"
+        for (time, code), kind in zip(EDGES, ["START", "STOP"] * 3, strict=True)
+    )
+    assert compare(text, gapped).confusion.tolist() == [[45, 0], [0, 15]]
 
 
 @pytest.fixture(scope="module")
