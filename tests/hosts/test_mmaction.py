@@ -45,6 +45,23 @@ times = sample_times(video.length_s, network.spec.clip_length, network.spec.clip
 frames = numpy.stack([letterbox(x, network.spec.frame_size) for x in pictures_at(video.decoded(), times)])
 print(network(torch.from_numpy(frames).permute(0, 3, 1, 2)[None])[0].softmax(0).tolist())
 """
+TWO_PROCESSES = """
+import os, sys, torch, mmaction.models
+from mmengine import Config
+from mmengine.runner import Runner
+
+def train(rank):
+    os.environ.update(WORLD_SIZE="2", LOCAL_RANK=str(rank))
+    torch.distributed.init_process_group("gloo", f"file://{os.getcwd()}/meeting", rank=rank, world_size=2)
+    config = Config.fromfile(f"{sys.argv[1]}/mine.py")
+    config.merge_from_dict({
+        "data_root": f"{sys.argv[1]}/data/clips", "work_dir": ".", "train_cfg.max_epochs": 1,
+        "launcher": "pytorch", "model_wrapper_cfg": {"device_ids": None},
+    })
+    torch.save(Runner.from_cfg(config).train().module.network.head.classify.weight, f"{rank}.pt")
+
+torch.multiprocessing.start_processes(train, nprocs=2, start_method="fork")
+"""
 
 
 def mim(folder, *arguments):
@@ -173,6 +190,22 @@ def test_each_config_has_its_size_and_a_gradient_for_every_parameter(name, param
     batch = run.model.data_preprocessor(next(iter(run.train_dataloader)), True)
     run.model(**batch, mode="loss")["loss_cls"].backward()
     assert all(x.grad.isfinite().all() for x in run.model.parameters())
+
+
+def test_each_epoch_draws_other_crops(inside, tmp_path):
+    loader = {"train_dataloader__num_workers": 1, "train_dataloader__sampler__shuffle": False}
+    run, seen = runner("mine.py", tmp_path, train_cfg__max_epochs=2, **loader), []
+    run.model.network.register_forward_pre_hook(lambda _, inputs: seen.append(inputs[0]))
+    run.train()
+    assert seen[0].shape == seen[1].shape and not torch.equal(seen[0], seen[1])
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="Forks, and names the loopback interface")
+def test_two_processes_train_one_network(command, project, tmp_path):
+    command("python", "-c", TWO_PROCESSES, project, GLOO_SOCKET_IFNAME="lo", CUDA_VISIBLE_DEVICES="")
+    first, second = (torch.load(tmp_path / f"{rank}.pt") for rank in (0, 1))
+    assert torch.equal(first, second)
+    assert torch.equal(load_network(tmp_path / "epoch_1.pth").head.classify.weight, first)
 
 
 def test_one_setting_reaches_every_part(project, tmp_path):

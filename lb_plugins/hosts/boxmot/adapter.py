@@ -7,7 +7,7 @@ import numpy as np
 from boxmot.structures import GeometryKind
 from boxmot.trackers.box.base import BoxTracker
 
-from lb_plugins.hosts.online import RowTracker
+from lb_plugins.hosts.row_tracker import RowTracker
 from lb_plugins.plugins.registry import installed
 
 _HOST_OPTIONS = [

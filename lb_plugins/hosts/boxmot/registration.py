@@ -1,11 +1,11 @@
 """Enters the plugins' trackers and ReID networks in BoxMOT's registries, as each of those is imported."""
 
-import sys
 from collections.abc import Callable
 from pathlib import Path
 from types import ModuleType
 from typing import Any
 
+from lb_plugins.hosts.boxmot.reid_training import optimizer_for, settings_for
 from lb_plugins.hosts.patching import report_unsupported, wrap
 from lb_plugins.plugins.registry import Offer, installed
 
@@ -19,9 +19,14 @@ def patch(module: ModuleType) -> None:
         case "engine.tracker_config":
             wrap(module, "resolve_tracker_options", ["args"], _tracker_options)
         case "reid.training.presets":
-            wrap(module, "build_training_namespace", ["payload"], _training_settings)
+            wrap(module, "build_training_namespace", ["payload"], settings_for)
         case "reid.training.recipes.cnn_reid":
-            wrap(module, "CNNReIDRecipe.build_optimizer", ["self", "trainer", "parameter_groups"], _optimizer)
+            wrap(
+                module,
+                "CNNReIDRecipe.build_optimizer",
+                ["self", "trainer", "parameter_groups"],
+                optimizer_for,
+            )
         case name:
             try:
                 (_add_trackers if name == "trackers.registry" else _add_backbones)(module)
@@ -74,34 +79,3 @@ def _add_backbones(registry: ModuleType) -> None:
 
 def _builder(offer: Offer) -> Callable[..., Any]:
     return lambda **arguments: offer.load()(**arguments)
-
-
-def _training_settings(original: Callable[..., Any], payload: Any, *, explicit_keys: Any = None) -> Any:
-    """A plugin network's own recipe stands in for BoxMOT's defaults, which suit transformers."""
-    offer = installed().offers["ReID backbone"].get(payload.get("model"))
-    if offer and offer.spec.recipe and not payload.get("cfg") and not payload.get("recipe"):
-        payload = {**payload, "cfg": offer.spec.recipe}
-    settings = original(payload, explicit_keys=explicit_keys)
-    if offer and settings.data_dir:
-        _fit_batches(settings)
-    return settings
-
-
-def _fit_batches(settings: Any) -> None:
-    """BoxMOT's epoch is one batch per `p_ids` identities: for a small pen, silently no batch at all."""
-    identities = [
-        path.name.split("_")[0] for path in Path(settings.data_dir).glob("bounding_box_train/*.jpg")
-    ]
-    if identities:
-        settings.p_ids = min(settings.p_ids, len(set(identities)))
-        whole_pass = max(1, len(identities) // (settings.p_ids * settings.k_instances))
-        settings.pk_steps_per_epoch = settings.pk_steps_per_epoch or whole_pass
-
-
-def _optimizer(original: Callable[..., Any], self: Any, trainer: Any, parameter_groups: Any) -> Any:
-    offer = installed().offers["ReID backbone"].get(trainer.model_name)
-    if not offer or offer.spec.sgd_momentum is None:
-        return original(self, trainer, parameter_groups)
-    self.optimizer_name = "SGD"
-    sgd = sys.modules["torch"].optim.SGD
-    return sgd(parameter_groups, trainer.lr, offer.spec.sgd_momentum, weight_decay=trainer.weight_decay)

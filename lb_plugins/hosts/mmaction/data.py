@@ -9,7 +9,7 @@ from mmengine.dataset import BaseDataset
 
 from lb_plugins.errors import InputError
 from lb_plugins.formats.clip_lists import read_classes, read_clips
-from lb_plugins.hosts.mmaction.configs import CLIP_SETTINGS
+from lb_plugins.hosts.mmaction.settings import CLIP_SETTINGS
 from lb_plugins.recognition.clips import SAMPLINGS, cut, letterbox, pictures_at, sample_times
 from lb_plugins.recognition.network import ClipSpec
 from lb_plugins.video.reader import Video

@@ -15,8 +15,8 @@ from torch import Tensor
 
 from lb_plugins.errors import InputError
 from lb_plugins.formats.clip_lists import CLASSES, read_classes, read_subject
-from lb_plugins.hosts.mmaction.configs import override
 from lb_plugins.hosts.mmaction.data import ClipDataset, sampling_of
+from lb_plugins.hosts.mmaction.settings import override
 from lb_plugins.recognition.checkpoint import SPEC_KEY
 from lb_plugins.recognition.network import ClipNetwork, ClipSpec
 from lb_plugins.video.reader import Video
@@ -42,11 +42,8 @@ class ClipRecognizer(BaseModel):
         data_preprocessor: dict[str, Any] | None = None,
     ) -> None:
         super().__init__(data_preprocessor or {"type": "ActionDataPreprocessor"})
-        backbone, head, folder = (
-            ConfigDict(backbone).to_dict(),
-            ConfigDict(cls_head).to_dict(),
-            Path(data_root),
-        )
+        backbone, head = ConfigDict(backbone).to_dict(), ConfigDict(cls_head).to_dict()
+        folder = Path(data_root)
         unnamed = [f"class {number}" for number in range(head.pop("num_classes", 2))]
         classes = read_classes(folder) if (folder / CLASSES).exists() else unnamed
         pretrained = backbone.pop("pretrained", None)
@@ -122,6 +119,8 @@ class ClipHook(Hook):
     def before_run(self, runner: Any) -> None:
         if runner._train_loop is not None and not isinstance(runner._train_loop, dict):  # It has been built.
             _model(runner).start_training(runner.train_dataloader.dataset)
+            # MMEngine's would give the workers the same seeds in every epoch. Torch draws new ones.
+            runner.train_dataloader.worker_init_fn = None
 
     def after_load_checkpoint(self, runner: Any, checkpoint: dict[str, Any]) -> None:
         saved, own = checkpoint.get("state_dict", checkpoint).get(SPEC_KEY), _model(runner)

@@ -1,4 +1,4 @@
-"""Builds and loads models that have plugin layers.
+"""Builds models that have plugin layers.
 
 Ultralytics' `parse_model` builds the network with a stock stand-in for each plugin row, and with probe rows
 at the end. So widths, depths, the activation and string arguments are all worked out by the host. We read
@@ -7,18 +7,16 @@ them off, drop the probes and swap the real layers in.
 
 import sys
 from collections.abc import Callable
-from contextlib import suppress
 from copy import deepcopy
 from functools import partial
-from pathlib import Path
 from types import ModuleType
 from typing import Any
 
-import torch
 from torch import nn
 
 from lb_plugins.errors import InputError
 from lb_plugins.hosts.patching import wrap
+from lb_plugins.hosts.ultralytics.safe_load import torch_safe_load
 from lb_plugins.plugins.registry import Offer, installed
 
 Parsed = tuple[nn.Sequential, list[int]]
@@ -26,7 +24,7 @@ Parsed = tuple[nn.Sequential, list[int]]
 
 def patch(tasks: ModuleType) -> None:
     wrap(tasks, "parse_model", ["d", "ch", "verbose"], _parse_model)
-    wrap(tasks, "torch_safe_load", ["weight", "safe_only"], _torch_safe_load)
+    wrap(tasks, "torch_safe_load", ["weight", "safe_only"], torch_safe_load)
 
 
 def _parse_model(original: Callable[..., Parsed], d: dict[str, Any], ch: int, verbose: bool = True) -> Parsed:
@@ -116,30 +114,3 @@ def _build(
     else:
         built = [layer(width, *arguments) for _ in stand_ins]
     return nn.Sequential(*built) if len(built) > 1 else built[0]
-
-
-def _torch_safe_load(original: Callable[..., Any], weight: Any, safe_only: bool | None = None) -> Any:
-    """Under restricted loading, allow the network classes of the packages that register layers."""
-    restricted = sys.modules[original.__module__].SAFE_LOAD if safe_only is None else safe_only
-    if restricted and Path(str(weight)).is_file():
-        _allow_plugin_classes(str(weight))
-    return original(weight, safe_only)
-
-
-def _allow_plugin_classes(weight: str) -> None:
-    try:
-        wanted = set(torch.serialization.get_unsafe_globals_in_checkpoint(weight))
-    except (ValueError, RuntimeError):
-        return  # Not a checkpoint, which the host says better.
-    packages = set()
-    for offer in installed().offers["layer"].values():
-        package = offer.spec.target.split(":")[0].split(".")[0]
-        if any(path.startswith(f"{package}.") for path in wanted):
-            packages.add(package)
-            with suppress(InputError):  # If the checkpoint needs this one, the host says what is missing.
-                offer.load()
-    for path in wanted:
-        module, _, name = path.rpartition(".")
-        found = getattr(sys.modules.get(module), name, None) if module.split(".")[0] in packages else None
-        if isinstance(found, type) and issubclass(found, nn.Module):
-            torch.serialization.add_safe_globals([found])

@@ -6,8 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from lb_plugins.hosts.online import RowTracker
 from lb_plugins.hosts.patching import report_unsupported
+from lb_plugins.hosts.row_tracker import RowTracker
 from lb_plugins.plugins.registry import installed
 
 
