@@ -8,7 +8,7 @@ import torch.nn.functional as F
 from torch import Tensor, nn
 
 from lb_plugins.errors import InputError
-from lb_plugins.ops.tracing import exporting
+from lb_plugins.ops.tracing import compiling, exporting
 
 
 class ChannelNorm(nn.LayerNorm):
@@ -16,6 +16,10 @@ class ChannelNorm(nn.LayerNorm):
 
     def forward(self, x: Tensor) -> Tensor:
         weight, bias = self.weight.to(x.dtype), self.bias.to(x.dtype)
+        if compiling():  # There a permutation is a copy. Exports keep the whole operator, for half precision.
+            x = x - x.mean(1, keepdim=True)
+            x = x * ((x * x).mean(1, keepdim=True) + self.eps).rsqrt()
+            return x * weight[:, None, None] + bias[:, None, None]
         return F.layer_norm(x.permute(0, 2, 3, 1), weight.shape, weight, bias, self.eps).permute(0, 3, 1, 2)
 
 
@@ -46,7 +50,15 @@ def require_halving(layer: str, maps: list[Tensor]) -> None:
 
 def gelu(x: Tensor) -> Tensor:
     """For channels-last maps: PyTorch's fast CPU kernel takes only tensors that look contiguous."""
-    return F.gelu(x.permute(0, 2, 3, 1)).permute(0, 3, 1, 2)
+    return F.gelu(x) if exporting() else F.gelu(x.permute(0, 2, 3, 1)).permute(0, 3, 1, 2)
+
+
+def halves(conv: nn.Conv2d, x: Tensor) -> tuple[Tensor, ...]:
+    """The two halves of a 1×1 convolution's channels. A graph computes them apart, and so copies neither."""
+    if not exporting():
+        return conv(x).chunk(2, 1)
+    biases = (None, None) if conv.bias is None else conv.bias.chunk(2)
+    return tuple(F.conv2d(x, *own) for own in zip(conv.weight.chunk(2), biases, strict=True))
 
 
 def depthwise(width: int, bias: bool = True) -> nn.Conv2d:

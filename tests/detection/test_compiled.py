@@ -14,6 +14,7 @@ from lb_plugins.demo.camera import Camera
 from lb_plugins.demo.pen import HEIGHT, LYING, STANDING, WIDTH, SimulatedPen
 from lb_plugins.demo.run import film
 from lb_plugins.detection.compiled import load_compiled
+from lb_plugins.detection.decoding import all_rows, confident_rows
 from lb_plugins.detection.detector import Detector
 from lb_plugins.detection.stillness import stand_ins
 from lb_plugins.video.reader import Video
@@ -51,6 +52,23 @@ def test_other_models_on_an_upright_frame(name, lively, pen, tmp_path):
     model.ckpt = {}
     model.save(tmp_path / "model.pt")
     assert_same_boxes(tmp_path / "model.pt", np.ascontiguousarray(Camera(pen).frame(0)[:, :200]), 96)
+
+
+def test_boxes_decoded_at_a_few_cells_are_those_decoded_at_all(lively):
+    network = lively("yolov8n.yaml").fuse(verbose=False)
+    with torch.inference_mode():
+        outputs = network(torch.rand(1, 3, 64, 96))
+        rows = all_rows(network.model[-1], outputs)
+        for least in [*rows[:, 4].sort().values[::9], rows[:, 4].max()]:
+            few = confident_rows(network.model[-1], outputs, least + 1e-9)
+            torch.testing.assert_close(few, rows[rows[:, 4] > least + 1e-9], atol=1e-3, rtol=0)
+
+
+def test_an_empty_pen_between_full_ones(pen):
+    fast, full = load_compiled(WEIGHTS, None, None, (WIDTH, HEIGHT), 1), Camera(pen).frame(0)
+    full = cv2.resize(full, fast.takes)
+    before, empty, after = fast([full, np.full_like(full, 114), full])
+    assert len(empty) == 0 and len(before) >= 4 and np.array_equal(before.boxes, after.boxes)
 
 
 def test_a_cached_model_needs_no_torch_and_opens_no_socket(pen_run, pen_video, command):

@@ -7,8 +7,9 @@ import torch.nn.functional as F
 from torch import Tensor, nn
 from ultralytics.nn.modules import Conv
 
-from lb_plugins.detection.layers import ChannelNorm, depthwise, gelu
+from lb_plugins.detection.layers import ChannelNorm, depthwise, gelu, halves
 from lb_plugins.ops.selective_scan import initial_step_bias, selective_scan
+from lb_plugins.ops.tracing import exporting
 
 
 class MGLE(nn.Module):
@@ -53,7 +54,7 @@ class GCB(nn.Module):
         self.out_proj = nn.Conv2d(width, width, 1, bias=False)
 
     def forward(self, x: Tensor) -> Tensor:
-        u, z = self.in_proj(self.norm(x)).chunk(2, 1)
+        u, z = halves(self.in_proj, self.norm(x))
         scanned = self.scan_norm(self.ss2d(F.silu(self.mix(u)))).to(z.dtype)
         guide = F.silu(self.ampa(z))
         return self.out_proj(scanned * guide if self.gate else scanned + guide)
@@ -101,14 +102,20 @@ class AMPA(nn.Module):
         self.channel = nn.Conv2d(width, width, 1)
 
     def forward(self, x: Tensor) -> Tensor:
-        pixels = x.permute(0, 2, 3, 1)
-        row_means, column_means = pixels.mean(2), pixels.mean(1)
+        row_means, column_means = _mean_along(x, 3), _mean_along(x, 2)
         profile = self.spatial(torch.cat([row_means, column_means], 1).transpose(1, 2)[..., None])
         gate = self.gate(profile).sigmoid()
         by_channel = (self.channel(row_means.mean(1)[..., None, None]) * gate.mean(2, keepdim=True)).sigmoid()
         by_position = (profile * gate).sigmoid().contiguous(memory_format=torch.channels_last)
         by_row, by_column = by_position.split([x.shape[2], x.shape[3]], 2)
         return x * (by_row * by_channel) * by_column.transpose(2, 3)
+
+
+def _mean_along(x: Tensor, axis: int) -> Tensor:
+    """(batch, other axis, channel), by the way that is quicker in a graph or in PyTorch."""
+    if exporting():
+        return x.mean(axis, keepdim=True).flatten(2).transpose(1, 2)
+    return x.permute(0, 2, 3, 1).mean(axis - 1)
 
 
 class DGST(nn.Module):
@@ -146,5 +153,5 @@ class ConvGLU(nn.Module):
         self.out_proj = nn.Conv2d(hidden, width, 1)
 
     def forward(self, x: Tensor) -> Tensor:
-        gate, value = self.in_proj(x).chunk(2, 1)
+        gate, value = halves(self.in_proj, x)
         return x + self.out_proj(gelu(self.mix(gate)) * value)
