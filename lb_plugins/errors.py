@@ -15,7 +15,8 @@ def describe(error: BaseException) -> str:
 
 def require_number(name: str, value: Any, least: float, most: float, whole: bool = False) -> Any:
     """Return the value as a plain number, or refuse it."""
-    if not (isinstance(value, Integral if whole else Real) and least <= float(value) <= most):
+    wanted: Any = Integral if whole else Real
+    if not (isinstance(value, wanted) and least <= value <= most):
         kind = "whole number" if whole else "number"
         raise InputError(f"{name} must be a {kind} from {least} to {most}, not {value!r}.")
-    return int(float(value)) if whole else float(value)
+    return int(value) if whole else float(value)

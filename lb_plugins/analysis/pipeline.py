@@ -25,7 +25,7 @@ from lb_plugins.errors import InputError
 from lb_plugins.ethogram.behavior import recorded_stretches
 from lb_plugins.formats.corrections import Corrections
 from lb_plugins.formats.pen import Pen, read_pen
-from lb_plugins.progress import Progress
+from lb_plugins.progress import Progress, silent
 from lb_plugins.runs.folder import INFO, STILL, UNFINISHED, VIDEO, Run
 from lb_plugins.runs.tables import ACTIONS, DETECTIONS, FRAMES, PICTURES
 from lb_plugins.runs.writer import fresh, note_request, publish, recover, require_same_run, store, writing
@@ -63,7 +63,7 @@ def analyze(
     imgsz: int | None = None,
     plain: bool = False,
     video: bool = False,
-    progress: Progress = lambda stage, done_s, total_s: None,
+    progress: Progress = silent,
 ) -> Run:
     """Find who did what, when, and write it to the folder `out`. The same call resumes an unfinished run.
 

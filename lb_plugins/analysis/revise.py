@@ -15,7 +15,7 @@ from lb_plugins.analysis.trackers import create_tracker
 from lb_plugins.errors import InputError
 from lb_plugins.formats.corrections import Corrections, read_corrections, require_known
 from lb_plugins.formats.pen import Pen, read_pen
-from lb_plugins.progress import Progress
+from lb_plugins.progress import Progress, silent
 from lb_plugins.runs.folder import STILL, VIDEO, Run
 from lb_plugins.runs.tables import ACTIONS, DETECTIONS, IDENTITY, PICTURES
 from lb_plugins.runs.writer import fresh, publish, recover, store, writing
@@ -30,7 +30,7 @@ def revise(
     pen: str | os.PathLike[str] | None = None,
     corrections: str | os.PathLike[str] | None = None,
     video: bool = False,
-    progress: Progress = lambda stage, done_s, total_s: None,
+    progress: Progress = silent,
 ) -> Run:
     """Write the tables and report anew. A pen file or corrections replace the run's, which otherwise stay.
 

@@ -2,11 +2,10 @@
 
 import math
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from itertools import groupby
 from operator import attrgetter
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -16,7 +15,9 @@ from lb_plugins.analysis.quality import about_numbers
 from lb_plugins.analysis.trackers import create_tracker
 from lb_plugins.boxes import Detections, one_per_animal
 from lb_plugins.errors import InputError, require_number
-from lb_plugins.formats.mot import Row, read_rows, write_tracks
+from lb_plugins.formats.mot import Row, is_our_result, read_rows, write_tracks
+from lb_plugins.progress import Progress, silent
+from lb_plugins.runs.outputs import filling, require_writable
 from lb_plugins.tracking.herdsort.census import Census
 from lb_plugins.tracking.hindsight import Moment, follow
 from lb_plugins.tracking.identity import Doubt, IdentityLedger
@@ -43,27 +44,25 @@ def track_file(
     tracker: str = "herdsort",
     online: bool = False,
     options: dict[str, Any] | None = None,
-    progress: Callable[[str, float, float], None] = lambda stage, done, total: None,
+    progress: Progress = silent,
 ) -> Tracked:
     """Write `out` in one go at the end. A file that is in order of frame is never held in memory whole."""
     require_number("fps", fps, 0.01, 240)
     if out.is_dir() or (out.exists() and detections.exists() and out.samefile(detections)):
         raise InputError(f"{out} is {'a folder' if out.is_dir() else 'the input'}. Give another file name.")
+    if out.is_file() and not is_our_result(out):
+        raise InputError(f"{out} exists, and `lb track` did not write it. Give another file name.")
+    require_writable(out.parent)
     first, last, stride, in_order = _survey(detections)
     rows = read_rows(detections) if in_order else sorted(read_rows(detections), key=attrgetter("frame"))
     follower, ledger = create_tracker(tracker, animals, options or {}), IdentityLedger()
     census, seen = Census(), Counter[int]()
-    out.parent.mkdir(parents=True, exist_ok=True)
-    with TemporaryDirectory(dir=out.parent) as folder:
-        with Path(folder, "tracks").open("w", encoding="utf-8", newline="") as file:
-            for frames, tracks in follow(
-                _moments(rows, first, stride, fps, census), follower, ledger, online
-            ):
-                own = tracks.join(frames.filter("core"), on="frame").sort("frame", "animal")
-                write_tracks(own, file)
-                seen.update(dict(own.filter(~pl.col("interpolated"))["animal"].value_counts().rows()))
-                progress("Tracking", frames["frame"][-1] - first + 1, last - first + 1)
-        Path(folder, "tracks").replace(out)
+    with filling(out.parent) as draft, (draft / out.name).open("w", encoding="utf-8", newline="") as file:
+        for frames, tracks in follow(_moments(rows, first, stride, fps, census), follower, ledger, online):
+            own = tracks.join(frames.filter("core"), on="frame").sort("frame", "animal")
+            write_tracks(own, file)
+            seen.update(dict(own.filter(~pl.col("interpolated"))["animal"].value_counts().rows()))
+            progress("Tracking", frames["frame"][-1] - first + 1, last - first + 1)
     shares = {animal: count * stride / (last - first + stride) for animal, count in seen.items()}
     return Tracked(
         last - first + 1, len(seen), ledger.doubts, list(about_numbers(animals, census.animals, shares))

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Annotated
 from typer import Argument, Option
 
 from lb_plugins.cli.console import print_table
+from lb_plugins.cli.options import RunFolder
 from lb_plugins.errors import InputError
 
 if TYPE_CHECKING:
@@ -18,7 +19,7 @@ Texts = list[str] | None
 
 
 def agree(
-    folder: Annotated[Path, Argument(metavar="DIR", help="A run folder.")],
+    folder: RunFolder,
     observer_file: Annotated[Path, Argument(help="A BORIS project or export, or a CSV or XLSX table.")],
     observation: Annotated[Texts, Option(help="Which to use. By default, those of the run's videos.")] = None,
     channel: Annotated[str | None, Option(help="By default, the one with the observer's behaviors.")] = None,
@@ -43,9 +44,11 @@ def agree(
     from lb_plugins.exchange import agreement
     from lb_plugins.exchange.results import write_agreement
     from lb_plugins.runs.folder import Run
+    from lb_plugins.runs.outputs import require_writable
     from lb_plugins.times import date_time, duration_s
 
     run = Run(folder)
+    require_writable(out or folder / "agreement")
 
     def moment(text: str) -> float:
         return run.clock.resolve(text, run.info["from_s"], run.info["to_s"])
@@ -90,7 +93,7 @@ def _pairs(option: str, texts: Texts) -> dict[str, str]:
 def _seconds(option: str, text: str | None, read: Callable[[str], float]) -> float | None:
     try:
         return None if text is None else read(text)
-    except ValueError as error:
+    except (ValueError, OverflowError) as error:
         raise InputError(f"{option}: {error}.") from error
 
 

@@ -8,6 +8,7 @@ from typer import Argument, Option
 
 import lb_plugins
 from lb_plugins.cli.console import print_table, progress_bar
+from lb_plugins.cli.options import Animals, Classes, Device, ImageSize, RunFolder, Tracker
 
 if TYPE_CHECKING:
     from lb_plugins.runs.folder import Run
@@ -24,7 +25,7 @@ def analyze(
         str | None, Option(help="Ultralytics weights whose classes are behaviors, or a Hugging Face model.")
     ] = None,
     out: Annotated[Path | None, Option(help="A new folder for the results. By default SOURCE-run.")] = None,
-    animals: Annotated[int | None, Option(help="How many the pen holds. Estimated when left out.")] = None,
+    animals: Animals = None,
     fps: Annotated[float, Option(help="Frames to analyze per second of video.")] = 5,
     pen: Pen = None,
     start: Annotated[
@@ -40,7 +41,7 @@ def analyze(
         str | None, Option("--from", help="Begin here: seconds, h:mm:ss, or a date and time.")
     ] = None,
     to: Annotated[str | None, Option(help="Stop here.")] = None,
-    tracker: Annotated[str, Option(help="A name from `lb plugins`, or one of BoxMOT's.")] = "herdsort",
+    tracker: Tracker = "herdsort",
     reid: Annotated[Path | None, Option(help="ReID weights, to tell animals apart by their looks.")] = None,
     gallery: Annotated[Path | None, Option(help="A folder of example pictures per named animal.")] = None,
     recognizer: Annotated[
@@ -49,10 +50,10 @@ def analyze(
     recognize: Annotated[
         str | None, Option(help="animals or view. By default what it was trained on.")
     ] = None,
-    classes: Annotated[str | None, Option(help="Use only these classes, separated by commas.")] = None,
+    classes: Classes = None,
     smooth: Annotated[float, Option(help="Absorb interruptions under half these seconds.")] = 2,
-    device: Annotated[str | None, Option(help="Such as cpu, or 0 for the first GPU.")] = None,
-    imgsz: Annotated[int | None, Option(help="Image size. By default the one trained at.")] = None,
+    device: Device = None,
+    imgsz: ImageSize = None,
     plain: Annotated[bool, Option("--plain", help="Detect in PyTorch, in every frame. Slower.")] = False,
     video: Video = False,
 ) -> None:
@@ -70,7 +71,7 @@ def analyze(
 
 
 def report(
-    folder: Annotated[Path, Argument(help="A run folder.")],
+    folder: RunFolder,
     pen: Pen = None,
     corrections: Annotated[Path | None, Option(help="A YAML file of swaps and names.")] = None,
     video: Video = False,

@@ -1,18 +1,20 @@
 """Progress on standard error, and tables on standard output."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
+
+from lb_plugins.progress import Progress
 
 
 @contextmanager
-def progress_bar() -> Iterator[Callable[[str, float, float | None], None]]:
-    """Yields a function of the stage, the amount done and the total. A log file gets a line per tenth."""
+def progress_bar() -> Iterator[Progress]:
+    """A log file gets a line per tenth."""
     from rich.console import Console
-    from rich.progress import Progress
+    from rich.progress import Progress as Bar
 
     console = Console(stderr=True)
     tenths: dict[str, int] = {}
-    with Progress(console=console, transient=True, disable=not console.is_terminal) as bar:
+    with Bar(console=console, transient=True, disable=not console.is_terminal) as bar:
         task = bar.add_task("Starting", total=None)
 
         def show(stage: str, done: float, total: float | None) -> None:

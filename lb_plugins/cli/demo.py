@@ -33,7 +33,7 @@ def _write_samples(out: Path, seed: int) -> None:
         write_samples(out, seed)
     rows = [
         (out / "frames" / "data.yaml", "Boxes of lying, standing and eating animals", "yolo train"),
-        (out / "clips", "Clips of standing and walking animals", "mim train"),
+        (out / "clips", "Clips of those, and of walking", "mim train"),
         (out / "pen.mp4", "Six animals in another pen", "boxmot track --source"),
         (out / "detector.pt", "The demo's detector", "boxmot track --detector"),
     ]

@@ -6,6 +6,7 @@ from typing import Annotated, Any
 from typer import Argument, Option
 
 from lb_plugins.cli.console import progress_bar
+from lb_plugins.cli.options import Device, ImageSize, comma_list
 from lb_plugins.errors import InputError
 
 
@@ -20,12 +21,12 @@ def explain(
     conf: Annotated[
         float | None, Option(help="Explain boxes with this score or more. By default 0.25.")
     ] = None,
-    imgsz: Annotated[int | None, Option(help="Image size. By default the one trained at.")] = None,
-    device: Annotated[str | None, Option(help="Such as cpu, or 0 for the first GPU.")] = None,
+    imgsz: ImageSize = None,
+    device: Device = None,
 ) -> None:
     """Draw where a model looks, by Grad-CAM."""
     out = out or Path(f"{source.resolve().stem}-explained")
-    names = [name.strip() for name in classes.split(",")] if classes else None
+    names = comma_list(classes)
     for_boxes: dict[str, Any] = {"layers": layer, "conf": conf, "imgsz": imgsz}
     for_boxes = {name: value for name, value in for_boxes.items() if value is not None}
     with progress_bar() as progress:

@@ -3,13 +3,14 @@
 from pathlib import Path
 from typing import Annotated
 
-from typer import Argument, Option
+from typer import Option
 
 from lb_plugins.cli.console import progress_bar
+from lb_plugins.cli.options import RunFolder
 
 
 def export(
-    folder: Annotated[Path, Argument(metavar="DIR", help="A run folder.")],
+    folder: RunFolder,
     kind: Annotated[str, Option("--format", help="boris, mot, movement or xlsx.")],
     out: Annotated[Path | None, Option(help="A file or folder. By default, DIR/export.")] = None,
     overwrite: Annotated[bool, Option("--overwrite", help="Replace an earlier export.")] = False,

@@ -8,6 +8,7 @@ from typing import Annotated, Any
 from typer import Argument, Option
 
 from lb_plugins.cli.console import print_table, progress_bar
+from lb_plugins.cli.options import Animals, Tracker
 from lb_plugins.errors import InputError
 
 
@@ -15,8 +16,8 @@ def track(
     detections: Annotated[Path, Argument(help="MOT detections: frame,id,left,top,width,height,score.")],
     fps: Annotated[float, Option(help="Frames per second, as that file counts frames.")],
     out: Annotated[Path, Option(help="The MOT result file to write.")],
-    animals: Annotated[int | None, Option(help="How many the pen holds. Estimated when left out.")] = None,
-    tracker: Annotated[str, Option(help="A name from `lb plugins`, or one of BoxMOT's.")] = "herdsort",
+    animals: Animals = None,
+    tracker: Tracker = "herdsort",
     online: Annotated[bool, Option("--online", help="Leave hindsight out.")] = False,
     settings: Annotated[list[str] | None, Option("--set", help="A tracker setting, as NAME=VALUE.")] = None,
 ) -> None:

@@ -11,17 +11,16 @@ import polars as pl
 
 from lb_plugins.boxes import iou
 from lb_plugins.datasets.class_names import class_counts, look_alikes
+from lb_plugins.datasets.collecting import collect
 from lb_plugins.datasets.contact_sheet import write_contact_sheet
-from lb_plugins.datasets.findings import Finding, Kind, summary, write_findings
-from lb_plugins.datasets.label_files import SHEET, collect
+from lb_plugins.datasets.findings import SCORES, SHEET, Finding, Kind, summary, write_findings
 from lb_plugins.datasets.leaks import find_leaks
 from lb_plugins.datasets.origins import trace
 from lb_plugins.datasets.samples import Sample, caveats, count_boxes, missing_classes
-from lb_plugins.datasets.subsets import score_subsets
-from lb_plugins.errors import InputError
-from lb_plugins.progress import Progress
+from lb_plugins.datasets.subsets import load_scorer, score_subsets
+from lb_plugins.progress import Progress, silent
+from lb_plugins.runs.outputs import filling, require_empty
 from lb_plugins.runs.tables import write_table
-from lb_plugins.runs.writer import require_empty
 
 DOUBLED_IOU = 0.9
 FAULTS = {
@@ -54,13 +53,12 @@ def check_dataset(
     out: Path | None = None,
     model: Path | None = None,
     device: str | None = None,
-    progress: Progress = lambda stage, done, total: None,
+    progress: Progress = silent,
 ) -> Checked:
     """Of anything that can be imported. `out` is by default the first of `check`, `check2`… that is new."""
     folders = (Path(f"check{number if number > 1 else ''}") for number in count(1))
     require_empty(out := out or next(folder for folder in folders if not folder.exists()))
-    if model and not model.exists():
-        raise InputError(f"{model} does not exist. Give trained weights, such as best.pt.")
+    scorer = load_scorer(model, device) if model else None
     with TemporaryDirectory() as scratch:
         found = collect([dataset], Path(scratch), progress)
         samples, counts = found.samples, class_counts(found)
@@ -72,15 +70,13 @@ def check_dataset(
             *missing_classes(samples, list(counts)),
             *_rare(counts),
         ]
-        scores = (
-            score_subsets(samples, found.findings, model, device, Path(scratch), progress) if model else None
-        )
-        out.mkdir(parents=True, exist_ok=True)
+        scores = score_subsets(samples, found.findings, scorer, Path(scratch), progress) if scorer else None
         faults = [finding for kind in FAULTS for finding in found.findings if finding.kind == kind]
-        write_contact_sheet(samples, faults, list(counts), out / SHEET)
-    write_findings(found.findings, out)
-    if scores is not None:
-        write_table(scores, out / "scores.csv")
+        with filling(out) as draft:
+            write_contact_sheet(samples, faults, list(counts), draft / SHEET)
+            write_findings(found.findings, draft)
+            if scores is not None:
+                write_table(scores, draft / SCORES)
     notes = caveats(samples) + summary(found.findings, FAULTS)
     return Checked(count_boxes(samples, list(counts)), notes, found.findings, scores, out)
 

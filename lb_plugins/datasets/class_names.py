@@ -6,9 +6,9 @@ from collections.abc import Iterator, Sequence
 from itertools import combinations
 
 from lb_plugins.datasets.findings import Finding, Kind
-from lb_plugins.datasets.label_files import Collection
-from lb_plugins.datasets.samples import Sample
+from lb_plugins.datasets.samples import Collection, Sample
 from lb_plugins.errors import InputError
+from lb_plugins.ethogram.behavior import UNOBSERVED
 from lb_plugins.formats.sheets import plain
 from lb_plugins.video.pictures import natural_order
 
@@ -25,21 +25,35 @@ def class_counts(found: Collection) -> dict[str, int]:
     return {name: counts[name] for name in names}
 
 
-def unify(found: Collection, renames: Sequence[str]) -> list[str]:
-    """Apply each `old=new`, join names that differ only in case or spacing, and list the classes."""
-    counts, asked = class_counts(found), {}
+def parse_renames(renames: Sequence[str]) -> dict[str, str]:
+    """From texts of the form `old=new`."""
+    pairs: dict[str, str] = {}
     for rename in renames:
-        old, equals, new = rename.partition("=")
-        if not equals or not new.strip():
+        old, _, new = map(str.strip, rename.partition("="))
+        if not new:
             raise InputError(f"--rename takes OLD=NEW, not {rename!r}.")
+        if any(_key(old) == _key(other) and new != pairs[other] for other in pairs):
+            raise InputError(f"--rename gives {old!r} twice.")
+        pairs[old] = new
+    return pairs
+
+
+def unify(found: Collection, renames: dict[str, str]) -> list[str]:
+    """Rename, join names that differ only in case or spacing, and list the classes."""
+    counts, asked = class_counts(found), {}
+    for old, new in renames.items():
         if _key(old) not in map(_key, counts):
             raise InputError(f"--rename names {old!r}, but the classes are: {', '.join(counts)}.")
-        asked[_key(old)] = new.strip()
+        asked[_key(old)] = new
     spellings = {_key(name): name for name in asked.values()}
     for name in sorted(counts, key=lambda name: -counts[name]):
         spellings.setdefault(_key(name), " ".join(name.split()) or UNNAMED)
     final = {name: spellings[_key(asked.get(_key(name), name))] for name in counts}
     for name, new in final.items():
+        if new == UNOBSERVED:
+            raise InputError(
+                f"The class name {new!r} is reserved. Give --rename '{name}=hidden', or the like."
+            )
         if name != new:
             found.note(Kind.RENAMED, f"{name!r} ({counts[name]:,} boxes) is now {new!r}")
     for sample in found.samples:

@@ -3,22 +3,21 @@
 import re
 import shutil
 from collections import Counter, defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import NamedTuple
 
 import polars as pl
 
 from lb_plugins.datasets.cutting import write_cuts
 from lb_plugins.datasets.intervals import Cut, open_footage, read_intervals, resolve_overlaps, tiles
-from lb_plugins.datasets.splitting import held_out, spread
+from lb_plugins.datasets.sampling import held_out, spread
 from lb_plugins.errors import InputError, require_number
 from lb_plugins.formats.clip_lists import read_classes, write_lists
-from lb_plugins.progress import Progress
+from lb_plugins.progress import Progress, silent
+from lb_plugins.runs.outputs import filling, require_empty
 from lb_plugins.runs.tables import write_table
-from lb_plugins.runs.writer import require_empty
 from lb_plugins.video.pictures import natural_order
 from lb_plugins.video.reader import Video
 from lb_plugins.video.sources import find_videos
@@ -55,48 +54,51 @@ def write_clip_dataset(
     per_class: int = 2000,
     val: float = 0.2,
     subject: str | None = None,
-    progress: Progress = lambda stage, done, total: None,
+    progress: Progress = silent,
 ) -> Written:
     """From one folder that has a folder per class, or from videos or runs with a table of `labels`."""
-    require_number("val", val, 0.01, 0.9)
-    require_number("per-class", per_class, 2, 1_000_000, whole=True)
+    require_number("--val", val, 0.01, 0.9)
+    require_number("--per-class", per_class, 2, 1_000_000, whole=True)
     if subject not in (None, "animals", "view"):
         raise InputError(f"--subject must be animals or view, not {subject!r}.")
-    if not labels and (len(sources) != 1 or not sources[0].is_dir() or seconds or priority):
+    length_s = require_number("--seconds", 2 if seconds is None else seconds, 0.1, 60)
+    if not labels and (len(sources) != 1 or sources[0].is_file() or seconds or priority):
         raise InputError("Give videos or runs with --labels, or only one folder that has a folder per class.")
+    if not labels and not sources[0].is_dir():
+        raise InputError(f"{sources[0]} does not exist. Give a folder that has a folder per class.")
     require_empty(out)
-    out.mkdir(parents=True, exist_ok=True)
-    with TemporaryDirectory(dir=out, prefix=".") as name:
-        folder, notes = Path(name), list[str]()
+    with filling(out) as folder:
+        notes = list[str]()
         (folder / "videos").mkdir()
         if labels:
-            length_s = require_number("seconds", 2 if seconds is None else seconds, 0.1, 60)
             stretches = list(
                 resolve_overlaps(read_intervals(labels, open_footage(sources)), priority, labels)
             )
+            _classes((stretch.behavior for stretch in stretches), labels, notes)
             clips = _cut(stretches, length_s, per_class, folder, notes, progress)
             subject = subject or ("animals" if any(stretch.animal for stretch in stretches) else "view")
         else:
             clips = _copy(sources[0], per_class, folder, progress)
-        classes = sorted({clip.behavior for clip in clips}, key=natural_order)
-        if len(classes) < 2:
-            raise InputError(
-                " ".join(
-                    [f"Two classes are needed, and {labels or sources[0]} gives {len(classes)}.", *notes]
-                )
-            )
+        classes = _classes((clip.behavior for clip in clips), labels or sources[0], notes)
         notes += _split(clips, val)
         write_lists(folder, classes, ((str(clip.split), clip.path, clip.behavior) for clip in clips), subject)
         read_classes(folder)
         table = pl.DataFrame(clips, infer_schema_length=None).cast(pl.String)
         write_table(table, folder / "clips.csv")
-        for path in list(folder.iterdir()):
-            path.rename(out / path.name)
     sides = {side: (pl.col("split") == side).sum() for side in ("train", "val")}
     counts = table.group_by("behavior", maintain_order=True).agg(**sides)
+    if untrained := counts.filter(train=0)["behavior"].to_list():
+        notes.append(f"Only val has {', '.join(untrained)}, which cannot be learned. Put some in train.")
     if lacking := counts.filter(val=0)["behavior"].to_list():
         notes.append(f"Nothing is left to validate {', '.join(lacking)} on. Label them in another video too.")
     return Written(counts, notes)
+
+
+def _classes(behaviors: Iterable[str], source: Path, notes: list[str]) -> list[str]:
+    classes = sorted(set(behaviors), key=natural_order)
+    if len(classes) < 2:
+        raise InputError(" ".join([f"Two classes are needed, and {source} gives {len(classes)}.", *notes]))
+    return classes
 
 
 def _cut(
@@ -171,6 +173,10 @@ def _split(clips: list[Clip], share: float) -> list[str]:
     for clip in clips:
         clip.split = "val" if clip.source in held else "train"
     if held and {clip.behavior for clip in clips if clip.split == "train"} == by_class.keys():
+        if 2 * len(groups) > len(clips) + 2:  # Names such as a8f3 make each clip a source.
+            return [
+                "Most clips seem to have a source video of their own. If they do not, scores will flatter."
+            ]
         return [f"Validation is on {len(held)} of the {len(groups)} source videos, as clips.csv lists them."]
     for own in by_class.values():
         for index, clip in enumerate(reversed(own)):

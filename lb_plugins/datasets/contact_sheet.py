@@ -9,7 +9,7 @@ import numpy as np
 from lb_plugins.colors import behavior_colors
 from lb_plugins.datasets.findings import Finding, Kind, legible
 from lb_plugins.datasets.samples import Sample
-from lb_plugins.datasets.splitting import spread
+from lb_plugins.datasets.sampling import spread
 from lb_plugins.video.drawing import draw_box
 from lb_plugins.video.pictures import as_jpeg, read_picture
 

@@ -7,8 +7,9 @@ import numpy as np
 import polars as pl
 
 from lb_plugins.boxes import EDGES, covered_share
-from lb_plugins.datasets.splitting import spread
+from lb_plugins.datasets.sampling import spread
 from lb_plugins.errors import InputError
+from lb_plugins.formats.corrections import Corrections
 from lb_plugins.formats.mot import MOT_COLUMNS, read_rows
 from lb_plugins.runs.folder import Run
 from lb_plugins.tracking.identity import longest_sure_stretches
@@ -32,7 +33,7 @@ def from_folders(folder: Path, most: int) -> Crops:
 def from_labels(video: Path, labels: Path, columns: Sequence[str] | None, most: int) -> Crops:
     """MOT ground truth, whose frames count from 1; or with `columns` DarkLabel's, which count from 0."""
     rows = list(read_rows(labels, columns or MOT_COLUMNS))
-    first = 0 if columns else 1
+    first, seen = 0 if columns else 1, dict[tuple[int, int], int]()
     for row in rows:
         if row.frame < first:
             raise InputError(
@@ -40,6 +41,11 @@ def from_labels(video: Path, labels: Path, columns: Sequence[str] | None, most: 
             )
         if row.id < 0:
             raise InputError(f"{labels}, line {row.line} has no identity. Give labels, not detections.")
+        if row.score != 0 and (line := seen.setdefault((row.frame, row.id), row.line)) != row.line:
+            raise InputError(
+                f"{labels}, lines {line} and {row.line}: frame {row.frame} has the id {row.id} twice. "
+                "Give each animal an id of its own."
+            )
     table = pl.DataFrame(
         [(row.frame - first, row.id, *row.box, row.score != 0) for row in rows],
         ["at", "animal", *EDGES, "usable"],
@@ -50,15 +56,20 @@ def from_labels(video: Path, labels: Path, columns: Sequence[str] | None, most: 
 
 
 def from_run(run: Run, most: int) -> Crops:
-    """From one stretch per animal in which its identity was never in doubt."""
+    """From one stretch per animal in which its identity was never in doubt, nor corrected."""
     if not run.info["identity_holds_s"]:
         raise InputError(f"{run.folder} does not say how sure its identities are. Analyze with herdsort.")
-    stretches = longest_sure_stretches(run.doubts, run.info["animals"], run.info["from_s"], run.info["to_s"])
+    swaps = [
+        (float(swap.time), *swap.animals)
+        for swap in Corrections.model_validate(run.info["corrections"]).swaps
+    ]
+    doubts = run.doubts.select("time_s", "animal", "other")
+    doubts = pl.concat([doubts, pl.DataFrame(swaps, doubts.schema, orient="row")])
+    stretches = longest_sure_stretches(doubts, run.info["animals"], run.info["from_s"], run.info["to_s"])
     table = (
         run.tracks.filter(pl.col("time_s").is_between(stretches["start_s"].min(), stretches["end_s"].max()))
         .drop("end_s")
-        .with_columns(animal="tracked_as")  # As in the doubts.
-        .join(stretches.lazy(), on="animal")
+        .join(stretches.lazy(), left_on="tracked_as", right_on="animal")  # As the doubts number them.
         .with_columns(
             at="time_s",
             usable=pl.col("time_s").is_between("start_s", "end_s") & (pl.col("confidence") >= LEAST_SCORE),

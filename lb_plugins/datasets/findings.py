@@ -11,7 +11,7 @@ import polars as pl
 
 from lb_plugins.runs.tables import write_table
 
-FINDINGS = "findings.csv"
+FINDINGS, SHEET, SCORES = "findings.csv", "contact_sheet.jpg", "scores.csv"
 _SHOWN = 3
 
 

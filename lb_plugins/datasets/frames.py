@@ -2,7 +2,7 @@
 
 import os
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from itertools import chain, takewhile
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -11,19 +11,20 @@ from typing import NamedTuple
 import numpy as np
 import polars as pl
 
+from lb_plugins.datasets.light import is_low_light
 from lb_plugins.datasets.likeness import NEAR, difference, thumbnail
 from lb_plugins.datasets.moments import Moment, Visit, doubted_visits, even_visits
+from lb_plugins.datasets.origins import FRAME_LIST
 from lb_plugins.errors import InputError, require_number
-from lb_plugins.runs.folder import INFO, UNFINISHED, Run
+from lb_plugins.progress import Progress, silent
+from lb_plugins.runs.folder import Run, is_run
+from lb_plugins.runs.outputs import filling, require_empty
 from lb_plugins.runs.tables import write_table
-from lb_plugins.runs.writer import require_empty
 from lb_plugins.video.pictures import as_jpeg
 from lb_plugins.video.sources import find_videos
 
-LIST = "frames.csv"
 MOST_FRAMES = 2000
 LOOKS_PER_FRAME, FEWEST_LOOKS = 4, 40
-DARK, GRAY = 50, 4  # Mean brightness, and mean distance between a pixel's colors, of 255.
 
 
 class _Look(NamedTuple):
@@ -48,13 +49,13 @@ def write_frames(
     sources: Sequence[Path],
     out: Path,
     count: int = 200,
-    progress: Callable[[str, float, float | None], None] = lambda stage, done, total: None,
+    progress: Progress = silent,
 ) -> Picked:
     """From videos, folders, patterns and run folders. Fewer than `count` if the rest are near copies."""
-    require_number("count", count, 1, MOST_FRAMES, whole=True)
+    require_number("--count", count, 1, MOST_FRAMES, whole=True)
     require_empty(out)
-    runs = [Run(path) for path in sources if (path / INFO).exists() or (path / UNFINISHED).exists()]
-    others = [path for path in sources if Run(path) not in runs]
+    runs = [Run(path) for path in sources if is_run(path)]
+    others = [path for path in sources if not is_run(path)]
     videos = find_videos(others) if others or not runs else []
     stems = _stems([*videos, *(Path(source["path"]) for run in runs for source in run.info["sources"])])
     total, problems = max(LOOKS_PER_FRAME * count, FEWEST_LOOKS), list[str]()
@@ -63,8 +64,7 @@ def write_frames(
         *(doubted_visits(run, share, problems) for run in runs), even_visits(videos, share, problems)
     )
 
-    out.mkdir(parents=True, exist_ok=True)
-    with TemporaryDirectory(dir=out) as waiting:
+    with filling(out) as draft, TemporaryDirectory(dir=draft) as waiting:
         looks: dict[str, _Look] = {}
         for visit in visits:
             for look, image in _look_at(visit, problems):
@@ -73,16 +73,16 @@ def write_frames(
                 looks.setdefault(name, look)
                 progress("Looking", len(looks), total)
         if not looks:
-            raise InputError(f"No video can be read. {problems[0]}")
+            raise InputError(" ".join(["No video can be read.", *problems[:1]]))
         names, rows = list(looks), []
         for index in _pick(list(looks.values()), count):
             name, look = names[index], looks[names[index]]
-            Path(waiting, name).rename(out / name)
+            Path(waiting, name).rename(draft / name)
             why = look.moment.why or f"unlike the other {'night' if look.night else 'day'} pictures"
             video = os.fsencode(look.video).decode(errors="replace")
             rows.append((name, video, round(look.moment.time_s, 3), why))
-    table = pl.DataFrame(sorted(rows), ["image", "video", "time_s", "why"], orient="row")
-    write_table(table, out / LIST)
+        table = pl.DataFrame(sorted(rows), ["image", "video", "time_s", "why"], orient="row")
+        write_table(table, draft / FRAME_LIST)
     return Picked(table, len(looks), problems)
 
 
@@ -92,17 +92,11 @@ def _look_at(visit: Visit, problems: list[str]) -> Iterator[tuple[_Look, np.ndar
     for time_s, image in visit.video.skim(times.tolist(), exact=doubted):
         moment = visit.moments[np.abs(times - time_s).argmin()]._replace(time_s=time_s)
         yield (
-            _Look(visit.video.path.resolve(), visit.camera, moment, _is_night(image), thumbnail(image)),
+            _Look(visit.video.path.resolve(), visit.camera, moment, is_low_light(image), thumbnail(image)),
             image,
         )
     if image is None and len(times):
         problems.append(f"{visit.video.path} is damaged or cut short at {times[0]:.0f} s.")
-
-
-def _is_night(image: np.ndarray) -> bool:
-    """Dark, or without color, as under infrared light."""
-    pixels = image[::8, ::8]
-    return bool(pixels.mean() < DARK or np.ptp(pixels, axis=2).mean() < GRAY)
 
 
 def _pick(looks: list[_Look], count: int) -> Iterator[int]:

@@ -11,18 +11,18 @@ import numpy as np
 import polars as pl
 
 from lb_plugins.datasets.balancing import altered, balancing_copies
-from lb_plugins.datasets.class_names import class_counts, look_alikes, unify
+from lb_plugins.datasets.class_names import class_counts, look_alikes, parse_renames, unify
+from lb_plugins.datasets.collecting import collect
 from lb_plugins.datasets.findings import Finding, Kind, legible, summary, write_findings
-from lb_plugins.datasets.label_files import collect
 from lb_plugins.datasets.origins import RECORD, trace
 from lb_plugins.datasets.samples import Sample, caveats, count_boxes, missing_classes
-from lb_plugins.datasets.sides import assign_splits
+from lb_plugins.datasets.splits import assign_splits
 from lb_plugins.errors import InputError, require_number
 from lb_plugins.formats.labelled import SPLITS
 from lb_plugins.formats.yolo import label_file, write_data_yaml, write_yolo
-from lb_plugins.progress import Progress
+from lb_plugins.progress import Progress, silent
+from lb_plugins.runs.outputs import filling, require_empty
 from lb_plugins.runs.tables import write_table
-from lb_plugins.runs.writer import require_empty
 from lb_plugins.video.pictures import as_jpeg, read_picture
 
 _ACTIONS = {
@@ -55,10 +55,11 @@ def import_dataset(
     unlabelled_are_empty: bool = False,
     skip_bad: bool = False,
     balance: bool = False,
-    progress: Progress = lambda stage, done, total: None,
+    progress: Progress = silent,
 ) -> Imported:
     """The sources are only read, and `out` gets the whole dataset or nothing."""
     _require_options(sources, out, val, test, keep_split)
+    new_names = parse_renames(renames)
     with TemporaryDirectory() as scratch:
         found = collect(sources, Path(scratch), progress, attribute, unlabelled_are_empty)
         bad = [finding.text for finding in found.findings if finding.kind == Kind.UNREADABLE]
@@ -67,6 +68,8 @@ def import_dataset(
             raise InputError(
                 bad[0] + (more and f"{more}{', and --skip-bad leaves them out' * bool(found.samples)}.")
             )
+        if attribute and not found.formats["CVAT"]:
+            raise InputError("--attribute is for CVAT's XML, and the sources have none. Export them as that.")
         trace(found.samples)
         for sample in found.samples:
             if sample.change:
@@ -74,7 +77,7 @@ def import_dataset(
         found.samples = [sample for sample in found.samples if not sample.change]
         if not any(sample.labels.boxes for sample in found.samples):
             raise InputError(f"{', '.join(map(str, sources))}: no picture has a box.")
-        names = unify(found, renames)
+        names = unify(found, new_names)
         found.findings += look_alikes(found.samples, class_counts(found))
         notes = [f"Read the labels of {count:,} pictures as {kind}." for kind, count in found.formats.items()]
         notes += assign_splits(found.samples, found.findings, val, test, keep_split)
@@ -84,12 +87,9 @@ def import_dataset(
             samples += (copies := balancing_copies(samples))
             notes.append(f"Balancing added {len(copies):,} altered copies to train.")
         found.findings += missing_classes(samples, names)
-        out.mkdir(parents=True, exist_ok=True)
-        with TemporaryDirectory(dir=out, prefix=".") as name:
-            write_samples(samples, names, Path(name), progress)
-            write_findings(found.findings, Path(name))
-            for path in list(Path(name).iterdir()):
-                path.rename(out / path.name)
+        with filling(out) as draft:
+            write_samples(samples, names, draft, progress)
+            write_findings(found.findings, draft)
     return Imported(count_boxes(samples, names), notes + summary(found.findings, _ACTIONS), found.findings)
 
 
@@ -145,9 +145,8 @@ def _unique_stems(samples: Sequence[Sample]) -> list[str]:
     """Also on a disk that ignores case."""
     taken, stems = Counter[str](), []
     for sample in samples:
-        stem = wanted = legible(sample.path.stem).replace("?", "_") + f"_{sample.change}" * bool(
-            sample.change
-        )
+        ending = f"_{sample.change}" if sample.change else ""
+        stem = wanted = legible(sample.path.stem).replace("?", "_") + ending
         while taken[stem.casefold()]:
             taken[wanted.casefold()] += 1
             stem = f"{wanted}~{taken[wanted.casefold()]}"

@@ -3,13 +3,14 @@
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import cache, partial
 from itertools import pairwise
 from pathlib import Path, PureWindowsPath
 from typing import NamedTuple
 
 from lb_plugins.errors import InputError
 from lb_plugins.formats.sheets import plain, read_sheet
-from lb_plugins.runs.folder import INFO, Run
+from lb_plugins.runs.folder import Run, is_run
 from lb_plugins.times import Clock, date_time, duration_s, elapsed
 from lb_plugins.video.placing import place
 from lb_plugins.video.recording import Recording
@@ -23,6 +24,9 @@ _COLUMNS = {
     "animal": ["subject", "id", "animal id"],
     "observation": ["observation id"],
     "type": ["behavior type"],
+    "time offset": [],
+    "source": [],
+    "total length": [],
 }
 
 
@@ -35,13 +39,20 @@ class Footage:
     clock: Clock
     run: Run | None = None
 
-    def start_of(self, name: str) -> float | None:
-        """Where the times of a row with that name count from, if it is this footage or one of its files."""
-        typed = PureWindowsPath(name).name.casefold()
-        for path, start_s in [(self.path, 0), *((own.path, own.start_s) for own in self.recording.sources)]:
-            if typed in (path.resolve().name.casefold(), path.stem.casefold()):
-                return start_s
-        return None
+    def parts(self) -> Iterator["_Part"]:
+        """What a row can name: the whole, and each file of a run."""
+        yield _Part(self, self.path.resolve(), 0, self.recording.length_s)
+        for file in self.recording.sources if self.run else ():
+            yield _Part(self, file.path.resolve(), file.start_s, file.end_s - file.start_s)
+
+
+class _Part(NamedTuple):
+    """A row's times count from `zero_s` of the footage."""
+
+    footage: Footage
+    path: Path
+    zero_s: float
+    length_s: float
 
 
 class Cut(NamedTuple):
@@ -56,8 +67,8 @@ class Cut(NamedTuple):
 
 
 def open_footage(sources: Sequence[Path]) -> list[Footage]:
-    runs = [Run(source) for source in sources if (source / INFO).exists()]
-    others = [source for source in sources if not (source / INFO).exists()]
+    runs = [Run(source) for source in sources if is_run(source)]
+    others = [source for source in sources if not is_run(source)]
     videos = [(path, *place([path], None, None)) for path in (find_videos(others) if others else [])]
     return [Footage(run.folder, Recording.of_run(run.info), run.clock, run) for run in runs] + [
         Footage(path, Recording(placed), clock) for path, placed, clock in videos
@@ -68,32 +79,24 @@ def read_intervals(labels: Path, footage: Sequence[Footage]) -> list[Cut]:
     """Behaviors that differ only in letter case are one, as first spelled."""
     sheet = read_sheet(labels, _COLUMNS, [["behavior", "start", "end"]])
     spellings, videos, intervals = dict[str, str](), dict[str | None, str](), []
-    named: dict[str, list[tuple[Footage, float]]] = {"": [(own, 0) for own in footage]}
+    named = cache(partial(_named, footage))
     for line, row in sheet.rows:
         if row.get("type", "").upper() == "POINT":
             continue
         try:
-            if (name := row.get("video", "")) not in named:
-                starts = ((own, own.start_of(name)) for own in footage)
-                named[name] = [(own, start_s) for own, start_s in starts if start_s is not None]
-            if len(named[name]) != 1:
-                raise ValueError(
-                    f"{len(named[name]) or 'none'} of the sources are named {name!r}"
-                    if name
-                    else "with several sources, each row needs a `video`"
-                )
-            ((own, zero_s),) = named[name]
-            if "type" in row and videos.setdefault(row.get("observation"), name) != name:
+            own, _, zero_s, length_s = named(name := row.get("video", ""))
+            if "type" in row and (
+                videos.setdefault(row.get("observation"), name) != name
+                or ";" in row.get("source", "")
+                or _seconds(row, "total length") > length_s + 1
+            ):
                 raise ValueError(
                     "BORIS's times run on through an observation's videos. Give each video's own"
                 )
-            whole = not name or own.path.name.casefold() == name.casefold()
-            files = [file for file in own.recording.sources if file.start_s == zero_s]
-            length_s = own.recording.length_s if whole else max(file.end_s for file in files) - zero_s
             start_s, end_s = (
                 own.clock.seconds(date_time(row[edge])) - zero_s
-                if row[edge][4:5] == "-"
-                else duration_s(row[edge])
+                if row[edge][4:5] in ("-", "/")
+                else duration_s(row[edge]) - _seconds(row, "time offset")
                 for edge in ("start", "end")
             )
             if not 0 <= start_s <= end_s <= length_s + 1:
@@ -112,6 +115,30 @@ def read_intervals(labels: Path, footage: Sequence[Footage]) -> list[Cut]:
             f"{labels} labels single animals in runs, and whole videos. Give only runs, or no run."
         )
     return intervals
+
+
+def _named(footage: Sequence[Footage], name: str) -> _Part:
+    """By file name, with or without its ending. Folders decide between files of one name."""
+    if not name:
+        if len(footage) > 1:
+            raise ValueError("with several sources, each row needs a `video`")
+        return next(footage[0].parts())
+    *folders, typed = PureWindowsPath(plain(name)).parts or [""]
+    parts = [part for own in footage for part in own.parts()]
+    parts = [part for part in parts if plain(part.path.name) == typed] or [
+        part for part in parts if plain(part.path.stem) == typed
+    ]
+    for depth, folder in enumerate(reversed(folders), 2):
+        parts = [part for part in parts if plain("".join(part.path.parts[-depth:][:1])) == folder] or parts
+    if len(parts) != 1:
+        advice = f". Add its folder, as in {'/'.join(parts[0].path.parts[-2:])}" if parts else ""
+        raise ValueError(f"{len(parts) or 'none'} of the sources are named {name!r}{advice}")
+    return parts[0]
+
+
+def _seconds(row: dict[str, str], column: str) -> float:
+    """Of a column that only BORIS's exports have."""
+    return 0 if "type" not in row or plain(row.get(column, "")) in ("", "na") else duration_s(row[column])
 
 
 def _animal(text: str, run: Run) -> int:

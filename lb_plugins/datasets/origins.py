@@ -14,7 +14,7 @@ from lb_plugins.formats.sheets import plain, read_sheet
 from lb_plugins.video.names import read_name
 from lb_plugins.video.sources import SUFFIXES
 
-RECORD = "pictures.csv"
+RECORD, FRAME_LIST = "pictures.csv", "frames.csv"
 _COLUMNS = {
     name: [name] for name in ("image", "video", "time_s", "order", "named", "model", "original", "change")
 }
@@ -38,8 +38,8 @@ def trace(samples: Sequence[Sample]) -> None:
     for sample in samples:
         sample.original = stem = _original(sample.path.stem, stems)
         above = sample.path.parents[: len(sample.folder) + 1]
-        rows = (records(folder).get(sample.path.relative_to(folder).as_posix()) for folder in above)
-        row = next(filter(None, rows), None) or records(sample.path.parent).get(sample.path.name)
+        rows = (records(folder).get(_key(str(sample.path.relative_to(folder)))) for folder in above)
+        row = next(filter(None, rows), None) or records(sample.path.parent).get(_key(sample.path.name))
         sample.video, sample.moment = _read_stem(stem)
         sample.named = True
         if row:
@@ -71,15 +71,21 @@ def _take(sample: Sample, row: dict[str, str]) -> None:
         sample.video, sample.named = row["video"], row["named"].lower() == "true"
         sample.labels.model = sample.labels.model or row.get("model") or None
         sample.original, sample.change = row.get("original") or sample.original, row.get("change") or None
-    elif not _OURS.fullmatch(sample.original):
-        sample.video = _video_name(row["video"])
+    else:
+        name = _video_name(row["video"])
+        # Our pictures' names also have the folders that tell videos of one name apart.
+        if not (
+            _OURS.fullmatch(sample.original)
+            and re.fullmatch(rf"(.+_)?{re.escape(name)}(-\d+)?", sample.video)
+        ):
+            sample.video = name
     if moment := row.get("order") or row.get("time_s"):
         sample.moment = float(moment.replace(",", "."))
 
 
 def _read_records(folder: Path) -> dict[str, dict[str, str]]:
     rows = {}
-    for path in filter(Path.is_file, (folder / "frames.csv", folder / RECORD)):
+    for path in filter(Path.is_file, (folder / FRAME_LIST, folder / RECORD)):
         for line, row in read_sheet(path, _COLUMNS, [("image", "video")]).rows:
             if not re.fullmatch(
                 r"(-?\d+([.,]\d*)?(e\+?\d+)?)?", moment := row.get("order", row.get("time_s", "")), re.I
@@ -87,8 +93,13 @@ def _read_records(folder: Path) -> dict[str, dict[str, str]]:
                 raise InputError(f"{path}, line {line}: {moment!r} is not a number of seconds.")
             if row["video"]:
                 row = {key: re.sub(r"^'(?='*[=+\-@])", "", cell) for key, cell in row.items()}
-                rows[row["image"].replace("\\", "/")] = row
+                rows[_key(row["image"])] = row
     return rows
+
+
+def _key(image: str) -> str:
+    """A picture's path, however a record spells it, and in whichever format it has been saved since."""
+    return re.sub(r"\.(jpe?g|png|bmp|tiff?|webp)$", "", PureWindowsPath(legible(image).casefold()).as_posix())
 
 
 def _video_name(text: str) -> str:

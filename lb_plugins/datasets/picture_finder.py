@@ -21,8 +21,12 @@ def _key(name: str) -> str:
 class PictureFinder:
     """Never guesses between two pictures."""
 
-    def __init__(self, root: Path, pictures: Iterable[Path], label_folders: set[Path]) -> None:
+    def __init__(
+        self, root: Path, pictures: Iterable[Path], label_folders: set[Path], exports: set[Path]
+    ) -> None:
+        """`label_folders` have label files beside pictures, and `exports` are CVAT's."""
         self._root, self._label_folders = root, label_folders
+        self._exported = {folder / "images" for folder in exports}
         self._by_stem = defaultdict[str, list[Path]](list)
         self._by_place = defaultdict[tuple[Path, str], list[Path]](list)
         for path in pictures:
@@ -62,6 +66,8 @@ class PictureFinder:
         for path in self._by_stem.get(stem, []):
             if path.parent != origin.parent and path.parent in self._label_folders:
                 continue  # It belongs to the labels beside it.
+            if any(at in self._exported and not origin.is_relative_to(at.parent) for at in path.parents):
+                continue  # CVAT gives the frames of every video the same names.
             if split and self._split(path.parent) not in (None, split):
                 continue
             folders = [_key(part) for part in path.parts[:-1]]

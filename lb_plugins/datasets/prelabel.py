@@ -2,7 +2,7 @@
 
 import os
 from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import NamedTuple
@@ -10,12 +10,13 @@ from typing import NamedTuple
 from lb_plugins.detection.choosing import find_weights, load_detector
 from lb_plugins.detection.detector import LEAST_SCORE
 from lb_plugins.errors import InputError, require_number
-from lb_plugins.formats.cvat import write_cvat
+from lb_plugins.formats.cvat import CVAT_FILE, write_cvat
 from lb_plugins.formats.labelled import Box, Labelled
 from lb_plugins.formats.labelme import write_labelme
+from lb_plugins.progress import Progress, silent
+from lb_plugins.runs.outputs import require_writable
 from lb_plugins.video.pictures import is_picture, list_files, read_picture
 
-CVAT_FILE = "annotations.xml"
 _LABELS = (".json", ".xml", ".txt")  # Labelme's, and LabelImg's two.
 
 
@@ -36,14 +37,14 @@ def prelabel(
     confidence: float = 0.5,
     device: str | None = None,
     imgsz: int | None = None,
-    progress: Callable[[str, float, float | None], None] = lambda stage, done, total: None,
+    progress: Progress = silent,
 ) -> Proposed:
     """Label the pictures that have no label file: a Labelme file beside each, or one CVAT file for all."""
     if format not in ("labelme", "cvat"):
-        raise InputError(f"format must be labelme or cvat, not {format!r}.")
-    require_number("confidence", confidence, LEAST_SCORE, 1)
+        raise InputError(f"--format must be labelme or cvat, not {format!r}.")
+    require_number("--confidence", confidence, LEAST_SCORE, 1)
     if imgsz is not None:
-        require_number("imgsz", imgsz, 32, 4096, whole=True)
+        require_number("--imgsz", imgsz, 32, 4096, whole=True)
     paths = _pictures(folder)
     if (folder / CVAT_FILE).exists():
         raise InputError(
@@ -51,6 +52,7 @@ def prelabel(
             "Put new pictures in a folder of their own."
         )
     wanted = [path for path in paths if not any(os.path.lexists(path.with_suffix(end)) for end in _LABELS)]
+    require_writable(folder)
     weights = find_weights(model)
     detector = load_detector(weights, classes, device, imgsz)
     pictures, problems = [], []

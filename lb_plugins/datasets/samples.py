@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -11,6 +12,7 @@ import polars as pl
 from PIL import ExifTags, Image, ImageOps
 
 from lb_plugins.datasets.findings import Finding, Kind
+from lb_plugins.datasets.light import is_low_light
 from lb_plugins.datasets.likeness import thumbnail
 from lb_plugins.errors import InputError, describe
 from lb_plugins.formats.labelled import SPLITS, Box, Labelled
@@ -33,8 +35,7 @@ class Sample:
     # From `examine`.
     size: tuple[int, int] = (0, 0)
     turned: bool = False
-    brightness: float = 0
-    colorful: bool = True
+    low_light: bool = False
     thumbnail: np.ndarray = field(default_factory=lambda: np.zeros(0))
 
     # From `origins.trace`.
@@ -53,13 +54,31 @@ class Sample:
         return Counter(box.label for box in self.labels.boxes)
 
 
+@dataclass
+class Collection:
+    """`names` are the classes that YOLO sources number, in their order."""
+
+    samples: list[Sample] = field(default_factory=list)
+    findings: list[Finding] = field(default_factory=list)
+    names: list[str] = field(default_factory=list)
+    formats: Counter[str] = field(default_factory=Counter)
+
+    def note(self, kind: Kind, text: str, picture: Path | None = None) -> None:
+        self.findings.append(Finding(kind, text, picture))
+
+    @contextmanager
+    def noting_refusals(self) -> Iterator[None]:
+        try:
+            yield
+        except InputError as error:
+            self.note(Kind.UNREADABLE, str(error))
+
+
 def examine(sample: Sample) -> list[Finding]:
     """Read the picture, and leave the boxes in its upright pixels, inside it. Refuses what does not fit."""
     image, sample.size, orientation = _glance(sample.path)
     sample.thumbnail, sample.turned = thumbnail(image), orientation > 1
-    small = cv2.resize(image, (32, 32), interpolation=cv2.INTER_AREA)
-    sample.brightness = float(cv2.cvtColor(small, cv2.COLOR_BGR2GRAY).mean())
-    sample.colorful = bool(np.percentile(np.ptp(small, axis=2), 95) > 4)
+    sample.low_light = is_low_light(image)
 
     labels, (width, height) = sample.labels, sample.size
     points = labels.edges.reshape(-1, 2, 2) * (sample.size if labels.relative else 1)

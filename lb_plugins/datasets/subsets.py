@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
+from typing import NamedTuple
 
 import polars as pl
 
@@ -10,36 +11,43 @@ from lb_plugins.boxes import covered_share
 from lb_plugins.datasets.findings import Finding, Kind
 from lb_plugins.datasets.importing import write_samples
 from lb_plugins.datasets.samples import Sample
+from lb_plugins.detection.detector import Detector
 from lb_plugins.errors import InputError
 from lb_plugins.formats.yolo import write_data_yaml
 from lb_plugins.offline import paths_as_given, quiet
 from lb_plugins.progress import Progress
 
-DIM = 60
 COVERED, CROWDED = 0.3, 1 / 3
 _SCORES = ("precision", "recall", "mAP50", "mAP50-95")
-
-
-def is_low_light(sample: Sample) -> bool:
-    """Dim, or without color as under infrared light."""
-    return sample.brightness < DIM or not sample.colorful
 
 
 def is_occluded(sample: Sample) -> bool:
     return bool(sample.labels.boxes) and (covered_share(sample.labels.edges) >= COVERED).mean() >= CROWDED
 
 
-def score_subsets(
-    samples: Sequence[Sample], findings: Sequence[Finding], weights: Path, device: str | None, scratch: Path,
-    progress: Progress,
-) -> pl.DataFrame:  # fmt: skip
-    """By Ultralytics' validator, which writes beside labels: so on a copy, numbered as the model is."""
-    from lb_plugins.detection.detector import Detector
+class Scorer(NamedTuple):
+    weights: Path
+    detector: Detector
+    device: str | None
 
+
+def load_scorer(weights: Path, device: str | None) -> Scorer:
+    detector = Detector(weights, None, device, None)
+    if detector.task != "detect":
+        raise InputError(
+            f"{weights} is a {detector.task} model. Only a plain detector can be scored on boxes."
+        )
+    return Scorer(weights, detector, device)
+
+
+def score_subsets(
+    samples: Sequence[Sample], findings: Sequence[Finding], scorer: Scorer, scratch: Path, progress: Progress
+) -> pl.DataFrame:
+    """By Ultralytics' validator, which writes beside labels: so on a copy, numbered as the model is."""
+    weights, detector, device = scorer
     held = [replace(sample, change=None) for sample in samples if sample.split == "val"]
     if not held:
         raise InputError(f"There is no val split to score {weights} on. `lb dataset import` makes one.")
-    detector = Detector(weights, None, device, None)
     names = list(detector.names.values())
     if unknown := {name for sample in held for name in sample.classes} - set(names):
         raise InputError(
@@ -49,12 +57,10 @@ def score_subsets(
 
     with quiet("ultralytics"), paths_as_given():
         model = YOLO(weights.absolute())
-    if model.task != "detect":
-        raise InputError(f"{weights} is a {model.task} model. Only a plain detector can be scored on boxes.")
     subsets = {
         "all": held,
-        "standard": [sample for sample in held if not is_low_light(sample) and not is_occluded(sample)],
-        "low light": list(filter(is_low_light, held)),
+        "standard": [sample for sample in held if not sample.low_light and not is_occluded(sample)],
+        "low light": [sample for sample in held if sample.low_light],
         "heavy occlusion": list(filter(is_occluded, held)),
     }
     leaked = {finding.picture for finding in findings if finding.kind == Kind.LEAK}

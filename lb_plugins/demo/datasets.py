@@ -13,7 +13,7 @@ from lb_plugins.formats.clip_lists import write_lists
 from lb_plugins.formats.labelled import Box
 from lb_plugins.formats.yolo import write_data_yaml, write_yolo
 from lb_plugins.recognition.clips import cut, square_around
-from lb_plugins.runs.writer import require_empty
+from lb_plugins.runs.outputs import require_empty
 from lb_plugins.video.writer import write_video
 
 FRAMES_PER_PEN = 10
@@ -25,7 +25,7 @@ def write_samples(out: Path, seed: int) -> None:
     """Write what the three hosts' commands need. `seed` is the pen of the video, which is in no dataset."""
     require_empty(out)
     write_dataset(out / "frames", {"train": range(1000, 1016), "val": range(2000, 2002)})
-    write_clips(out / "clips", {"train": range(1000, 1004), "val": range(2000, 2001)})
+    write_clips(out / "clips", {"train": range(1000, 1003), "val": range(2000, 2001)})
     film(simulate(seed, 20), out / "pen.mp4")
     shutil.copyfile(WEIGHTS, out / "detector.pt")
 
@@ -52,7 +52,7 @@ def write_dataset(folder: Path, seeds: dict[str, range]) -> Path:
 
 
 def write_clips(folder: Path, seeds: dict[str, range]) -> None:
-    """Write a clip dataset: one animal's crop from the start of each bout of standing or walking."""
+    """Write a clip dataset: one animal's crop from the start of each bout."""
     (folder / "videos").mkdir(parents=True)
     clips = []
     for split, pens in seeds.items():

@@ -8,7 +8,7 @@ import numpy as np
 
 BEHAVIORS = ("lying", "standing", "eating")
 LYING, STANDING, EATING = range(3)
-ACTIONS = ("standing", "walking")
+ACTIONS = (*BEHAVIORS, "walking")
 WIDTH, HEIGHT = 512, 320
 TROUGH = (150, 0, 400, 30)
 SHELTER = (0, 190, 130, 320)
@@ -69,10 +69,11 @@ def simulate(
 
 
 def actions(pen: SimulatedPen) -> np.ndarray:
-    """What only motion tells apart, by frame and animal. Empty for lying, eating and turning on the spot."""
+    """Names by frame and animal, with walking told from standing. Empty for turning on the spot."""
     speed = np.linalg.norm(np.gradient(pen.position, axis=0), axis=2) * pen.fps
-    still, up = (speed == 0) & (np.gradient(pen.heading, axis=0) == 0), pen.behavior == STANDING
-    return np.select([up & still, up & (speed > 15)], ACTIONS, "")
+    still = (speed == 0) & (np.gradient(pen.heading, axis=0) == 0)
+    posed = still | (pen.behavior != STANDING)
+    return np.select([posed, speed > 15], [np.take(BEHAVIORS, pen.behavior), "walking"], "")
 
 
 def action_bouts(pen: SimulatedPen) -> Iterator[tuple[int, str, list[int]]]:

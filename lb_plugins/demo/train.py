@@ -4,7 +4,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from lb_plugins.demo import WEIGHTS
-from lb_plugins.demo.datasets import LEAST_VISIBLE, write_dataset  # noqa: F401
+from lb_plugins.demo.datasets import write_dataset
 from lb_plugins.offline import go_offline
 
 # Pens with seeds below 1000 are never trained on.

@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import polars as pl
 
-from lb_plugins.errors import InputError
+from lb_plugins.errors import InputError, require_number
 from lb_plugins.ethogram.behavior import UNOBSERVED
 from lb_plugins.exchange import statistics
 from lb_plugins.exchange.media import Span, file_name
@@ -44,6 +44,7 @@ from lb_plugins.formats.sheets import plain
 from lb_plugins.runs.folder import Run
 
 LONGEST_PAUSE_S = 3600
+_LIFETIME_S = 4_000_000_000  # Times may count from 1970.
 LEFT_OUT = {
     "not_recorded": "not in the run (a gap, or outside it)",
     "unobserved_by_run": "the run did not see the animal",
@@ -84,8 +85,10 @@ def agree(run: Run, path: Path, options: Options | None = None) -> Agreement:
     for name, choices in (("times", (CLOCK, ELAPSED)), ("uncoded", (SKIP, AS_OTHER))):
         if getattr(options, name) not in (None, *choices):
             raise InputError(f"--{name} is {' or '.join(choices)}, not {getattr(options, name)!r}.")
-    if options.period_s is not None and options.period_s < 1:
-        raise InputError("--period must be a second or longer.")
+    if options.period_s is not None:
+        require_number("--period, in seconds,", options.period_s, 1, _LIFETIME_S)
+    for name, seconds in (("--offset", options.offset_s), ("--from", options.from_s), ("--to", options.to_s)):
+        require_number(f"{name}, in seconds,", seconds or 0, -_LIFETIME_S, _LIFETIME_S)
     observations = (
         boris.read_project(path) if path.name.lower().endswith(boris.SUFFIXES) else read_table(path)
     )

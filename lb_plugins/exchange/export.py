@@ -3,10 +3,8 @@
 import json
 from collections import Counter
 from collections.abc import Iterator
-from contextlib import contextmanager
 from datetime import datetime
 from pathlib import Path, PureWindowsPath
-from tempfile import TemporaryDirectory
 from typing import NamedTuple
 
 import polars as pl
@@ -18,8 +16,9 @@ from lb_plugins.exchange.frames import counted_times, nominal_times, numbered_bo
 from lb_plugins.exchange.media import length_s
 from lb_plugins.exchange.names import animal_name
 from lb_plugins.formats import boris, mot, movement
-from lb_plugins.progress import Progress
+from lb_plugins.progress import Progress, silent
 from lb_plugins.runs.folder import Run
+from lb_plugins.runs.outputs import filling, require_writable
 from lb_plugins.runs.tables import SCHEMAS
 
 SUFFIXES = {"boris": ".boris", "mot": ".txt", "movement": ".csv", "xlsx": ".xlsx"}
@@ -38,7 +37,7 @@ def export(
     out: Path | None = None,
     overwrite: bool = False,
     analyzed_only: bool = False,
-    progress: Progress = lambda stage, done, total: None,
+    progress: Progress = silent,
 ) -> list[Written]:
     """`out` is a file or a folder. MOT and movement have a file for each video."""
     kind = kind.lower()
@@ -47,7 +46,8 @@ def export(
     sources = run.info["sources"]
     if kind in ("boris", "xlsx"):
         (path,) = _paths(run, kind, [run.folder.resolve().name], out, overwrite)
-        with _replacing(path) as draft:
+        with filling(path.parent) as folder:
+            draft = folder / path.name
             return [Written(path, _boris(run, draft) if kind == "boris" else _xlsx(run, draft, progress))]
     if run.tracks.head(1).collect().is_empty():
         raise InputError(f"{run.folder} has no tracks: it had no detector, or that found no animal.")
@@ -56,12 +56,13 @@ def export(
     written = []
     for path, (index, frames) in zip(paths, files.items(), strict=True):
         source = sources[index]
-        rate, counted = (
-            f"{source['frame_rate']:.10g}",
-            counted_times(source, frames) if kind == "mot" else None,
-        )
+        rate = f"{source['frame_rate']:.10g}"
+        counted = counted_times(source, frames) if kind == "mot" else None
         times = nominal_times(source, frames) if counted is None else counted
-        with _replacing(path) as draft, draft.open("w", encoding="utf-8", newline="") as file:
+        with (
+            filling(path.parent) as folder,
+            (folder / path.name).open("w", encoding="utf-8", newline="") as file,
+        ):
             file.write(movement.HEADER if kind == "movement" else "")
             for boxes in numbered_boxes(run.tracks, frames, times, kind == "mot" and not analyzed_only):
                 if kind == "mot":
@@ -100,6 +101,7 @@ def _paths(run: Run, kind: str, stems: list[str], out: Path | None, overwrite: b
             folder / (f"{stem}{suffix}" if uses[stem.casefold()] == 1 else f"{stem}_{number}{suffix}")
             for number, stem in enumerate(stems, 1)
         ]
+    require_writable(paths[0].parent)
     videos = {Path(source["path"]).resolve() for source in run.info["sources"]}
     for path in (own for own in paths if own.exists()):
         in_run = path.resolve().parent == run.folder.resolve() and (
@@ -110,15 +112,6 @@ def _paths(run: Run, kind: str, stems: list[str], out: Path | None, overwrite: b
         if not overwrite:
             raise InputError(f"{path} exists. Give another --out, or --overwrite.")
     return paths
-
-
-@contextmanager
-def _replacing(path: Path) -> Iterator[Path]:
-    """The file appears whole or not at all."""
-    path.parent.mkdir(parents=True, exist_ok=True)
-    with TemporaryDirectory(dir=path.parent) as folder:
-        yield Path(folder, path.name)
-        Path(folder, path.name).replace(path)
 
 
 def _boris(run: Run, path: Path) -> str:

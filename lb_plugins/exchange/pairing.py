@@ -38,8 +38,11 @@ def pair_bouts(focal: Focal, bouts: pl.DataFrame, within: Span, period_s: float 
     _check_exclusive(focal.coded)
     spans = np.array([*focal.watched, *(own[:2] for own in focal.coded)])
     first_s, last_s = max(spans.min(), within[0]), min(spans.max(), within[1])
-    periods: np.ndarray | list[float] = (
-        np.arange(first_s // period_s, last_s / period_s) * period_s if period_s else []
+    run_s = bouts["end_s"].to_numpy().max()
+    periods = (
+        np.arange(max(first_s, 0) // period_s, min(last_s, run_s) / period_s) * period_s
+        if period_s
+        else np.zeros(0)
     )
     edges = np.concatenate([spans.ravel(), bouts["start_s"], bouts["end_s"], periods])
     edges = np.unique(edges.clip(first_s, last_s).round(6))

@@ -8,6 +8,7 @@ import polars as pl
 from lb_plugins.errors import InputError
 from lb_plugins.exchange.agreement import Agreement
 from lb_plugins.exchange.plots import plot_bland_altman, plot_concordance
+from lb_plugins.runs.outputs import filling
 from lb_plugins.runs.tables import write_table
 
 SUMMARY = "agreement.json"
@@ -16,11 +17,15 @@ _FILES = ("behaviors.csv", "budgets.csv", "confusion.csv", "concordance.png", "b
 
 def write_agreement(agreement: Agreement, folder: Path) -> None:
     """Replaces an earlier agreement in the folder, and nothing else."""
-    behaviors, budgets, confusion, concordance, bland_altman = paths = [folder / name for name in _FILES]
-    for path in paths:
+    for path in (folder / name for name in _FILES):
         if path.exists() and not (folder / SUMMARY).exists():
             raise InputError(f"{path} exists, and `lb agree` did not write it. Give another --out.")
-    folder.mkdir(parents=True, exist_ok=True)
+    with filling(folder) as draft:
+        _write(agreement, draft)
+
+
+def _write(agreement: Agreement, folder: Path) -> None:
+    behaviors, budgets, confusion, concordance, bland_altman = (folder / name for name in _FILES)
     (folder / SUMMARY).write_text(json.dumps(agreement.summary, indent=2), encoding="utf-8")
     unit, categories = agreement.summary["unit"], agreement.behaviors["behavior"]
     ending = "_s" if unit == "seconds" else "_scans"

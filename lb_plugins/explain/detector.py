@@ -1,6 +1,6 @@
 """`lb explain` for detectors."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 import numpy as np
@@ -10,7 +10,8 @@ from lb_plugins.detection.detector import LEAST_SCORE, Detector
 from lb_plugins.errors import InputError, require_number
 from lb_plugins.explain.evidence import ClassEvidence
 from lb_plugins.explain.heat import heat_maps, overlay, require_methods, save
-from lb_plugins.runs.writer import require_empty
+from lb_plugins.progress import Progress, silent
+from lb_plugins.runs.outputs import require_empty
 from lb_plugins.video.drawing import draw_box
 from lb_plugins.video.pictures import is_picture, list_files, read_picture
 from lb_plugins.video.reader import Video
@@ -28,14 +29,14 @@ def explain_detector(
     conf: float = 0.25,
     imgsz: int | None = None,
     device: str | None = None,
-    progress: Callable[[str, float, float | None], None] = lambda stage, done, total: None,
+    progress: Progress = silent,
 ) -> list[Path]:
     """Write a picture for each frame, class found in it and method, and return their paths."""
     methods = require_methods(method)
-    require_number("frames", frames, 1, 10_000, whole=True)
-    require_number("conf", conf, LEAST_SCORE, 1)
+    require_number("--frames", frames, 1, 10_000, whole=True)
+    require_number("--conf", conf, LEAST_SCORE, 1)
     if imgsz is not None:
-        require_number("imgsz", imgsz, 32, 4096, whole=True)
+        require_number("--imgsz", imgsz, 32, 4096, whole=True)
     require_empty(out)
     pictures, count = _pictures(source, frames)
     if weights.exists() and weights.suffix.lower() not in (".pt", ".yaml", ".yml"):

@@ -7,10 +7,10 @@ from pathlib import Path
 
 import cv2
 import numpy as np
-from PIL import Image
 from torch import Tensor, nn
 
 from lb_plugins.errors import InputError
+from lb_plugins.video.pictures import as_jpeg
 
 METHODS = {"gradcam": "GradCAM", "gradcam++": "GradCAMPlusPlus"}
 
@@ -53,5 +53,5 @@ def save(image: np.ndarray, folder: Path, *parts: str) -> Path:
     path, copies = folder / f"{stem}.jpg", 1
     while path.exists():
         path = folder / f"{stem}_{(copies := copies + 1)}.jpg"
-    Image.fromarray(image[..., ::-1]).save(path, quality=92)
+    path.write_bytes(as_jpeg(image, 92))
     return path

@@ -1,6 +1,6 @@
 """`lb explain` for recognizers."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from itertools import chain
 from pathlib import Path
 from typing import Any
@@ -13,11 +13,12 @@ from lb_plugins.colors import behavior_colors
 from lb_plugins.detection.detector import find_device
 from lb_plugins.errors import InputError, require_number
 from lb_plugins.explain.heat import heat_maps, overlay, require_methods, save
+from lb_plugins.progress import Progress, silent
 from lb_plugins.recognition.checkpoint import load_network
 from lb_plugins.recognition.clips import letterbox, pictures_at, sample_times
 from lb_plugins.recognition.imagenet import TimmBackbone
 from lb_plugins.recognition.network import ClipNetwork, ClipSpec
-from lb_plugins.runs.writer import require_empty
+from lb_plugins.runs.outputs import require_empty
 from lb_plugins.video.clock import Timed
 from lb_plugins.video.drawing import draw_box
 from lb_plugins.video.reader import Pending, Video
@@ -34,11 +35,11 @@ def explain_recognizer(
     classes: Sequence[str] | None = None,
     windows: int = 8,
     device: str | None = None,
-    progress: Callable[[str, float, float | None], None] = lambda stage, done, total: None,
+    progress: Progress = silent,
 ) -> list[Path]:
     """Write a sheet of frames for each window, its likeliest class or `classes`, and method."""
     methods = require_methods(method)
-    require_number("frames", windows, 1, 10_000, whole=True)
+    require_number("--frames", windows, 1, 10_000, whole=True)
     require_empty(out)
     video, network = Video(source), load_network(checkpoint)
     spec, evidence = network.spec, ClipEvidence(network).to(find_device(device))

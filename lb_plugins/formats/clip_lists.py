@@ -4,6 +4,7 @@ from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 from lb_plugins.errors import InputError
+from lb_plugins.formats.files import read_text
 
 CLASSES, SUBJECT = "classes.txt", "subject.txt"
 
@@ -66,8 +67,5 @@ def _lines(path: Path) -> list[tuple[int, str]]:
             f"{path} does not exist. Make the dataset with `lb dataset clips SOURCE --out {path.parent}`, "
             "or name another with `--cfg-options data_root=FOLDER`."
         )
-    try:
-        lines = path.read_text(encoding="utf-8-sig").splitlines()
-    except UnicodeDecodeError as error:
-        raise InputError(f"{path} is not UTF-8 text. Save it as that.") from error
+    lines = read_text(path).splitlines()
     return [(number, line.strip()) for number, line in enumerate(lines, 1) if line.strip()]

@@ -8,6 +8,7 @@ import numpy as np
 
 from lb_plugins.formats.labelled import MODEL_LABELLED, UNNAMED_MODEL, Box, Labelled, split_named
 
+CVAT_FILE = "annotations.xml"
 _CORNERS = ("xtl", "ytl", "xbr", "ybr")
 
 

@@ -1,16 +1,12 @@
 """A picture with boxes, as every labelling format is read into and written from."""
 
 import re
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from collections.abc import Iterable
 from dataclasses import dataclass, field
-from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
-
-from lb_plugins.errors import InputError, describe
 
 MODEL_LABELLED = "model-labelled"
 UNNAMED_MODEL = "an unnamed model"
@@ -69,14 +65,3 @@ def split_named(names: Iterable[str]) -> str | None:
     """Which of the `SPLITS` the last such name means, as `valid` and `instances_val2017` do."""
     matches = [match for name in names if (match := _SPLIT.fullmatch(name))]
     return SPLITS[(matches[-1].lastindex or 1) - 1] if matches else None
-
-
-@contextmanager
-def reading(path: Path, kind: str) -> Iterator[None]:
-    """Turns whatever a missing or malformed file raises into a message that names it."""
-    try:
-        yield
-    except OSError as error:
-        raise InputError(f"{path} cannot be read: {error.strerror}.") from error
-    except (ValueError, LookupError, TypeError, AttributeError, SyntaxError) as error:
-        raise InputError(f"{path} is not a {kind} file ({describe(error)}).") from error

@@ -8,7 +8,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from lb_plugins.formats.labelled import MODEL_LABELLED, UNNAMED_MODEL, Box, Labelled, reading
+from lb_plugins.formats.files import reading
+from lb_plugins.formats.labelled import MODEL_LABELLED, UNNAMED_MODEL, Box, Labelled
 
 AREAS = ("polygon", "rectangle", "oriented_rectangle", "circle")
 

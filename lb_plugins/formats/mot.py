@@ -10,6 +10,7 @@ from typing import NamedTuple, TextIO
 import polars as pl
 
 from lb_plugins.errors import InputError
+from lb_plugins.formats.files import reading
 
 MOT_COLUMNS = ("frame", "id", "x1", "y1", "w", "h", "score")
 # What people and DarkLabel call the columns.
@@ -21,6 +22,7 @@ _SYNONYMS = {
 _BOXES = [("x1", "y1", "w", "h"), ("x1", "y1", "x2", "y2"), ("cx", "cy", "w", "h")]
 _SPACED = re.compile(r"^[^,]*$|\d +[-\d][\d.,]* +[-\d]")
 _NUMBER = re.compile(r"[-+]?[.,]?\d[\d.,]*([eE][-+]?\d+)?")
+_OUR_LINE = re.compile(rb"(\d+,\d+(,-?\d+\.\d{3}){5},-1,-1,-1\r?\n)?")
 
 
 class Row(NamedTuple):
@@ -41,9 +43,9 @@ def read_rows(path: Path, columns: Sequence[str] = MOT_COLUMNS) -> Iterator[Row]
             f"The columns {','.join(columns)} need fn, and x1,y1,w,h or x1,y1,x2,y2 or cx,cy,w,h among them."
         )
     started, count = False, 0
-    try:
-        with path.open(encoding="utf-8-sig") as file:
-            for number, line in enumerate(file, 1):
+    with reading(path, "MOT"), path.open(encoding="utf-8-sig") as file:
+        for number, line in enumerate(file, 1):
+            try:
                 cells = _cells(line)
                 if not any(cells) or cells[0].startswith("#"):
                     continue
@@ -51,17 +53,12 @@ def read_rows(path: Path, columns: Sequence[str] = MOT_COLUMNS) -> Iterator[Row]
                 if not started:
                     layout = _layout(cells) or layout
                     continue
-                try:
-                    yield _row(number, cells, layout)
-                except ValueError as error:
-                    raise InputError(
-                        f"{path}, line {number}: {error}. The line is: {line.strip()[:80]}"
-                    ) from error
-                count += 1
-    except (UnicodeDecodeError, csv.Error) as error:
-        raise InputError(f"{path} is not UTF-8 text. Save it as CSV UTF-8.") from error
-    except OSError as error:
-        raise InputError(f"{path} cannot be read: {error.strerror}.") from error
+                yield _row(number, cells, layout)
+            except (ValueError, csv.Error) as error:
+                raise InputError(
+                    f"{path}, line {number}: {error}. The line is: {line.strip()[:80]}"
+                ) from error
+            count += 1
     if not count:
         raise InputError(f"{path} has no boxes. Each line should be {','.join(columns)}.")
 
@@ -94,8 +91,8 @@ def _row(number: int, cells: list[str], layout: dict[str, int]) -> Row:
             values[name] = float(cells[index])
         except (IndexError, ValueError):
             values[name] = math.nan
-        if not math.isfinite(values[name]):
-            raise ValueError(f"column {index + 1}, {name}, should be a number")
+        if not abs(values[name]) < 1e9:
+            raise ValueError(f"column {index + 1}, {name}, should be a number of up to nine digits")
     if values["frame"] < 0 or values["frame"] % 1 or values["id"] % 1:
         raise ValueError("the frame and the id should be whole numbers, and the frame not negative")
     width = values["w"] if "w" in values else values["x2"] - values["x1"]
@@ -108,6 +105,12 @@ def _row(number: int, cells: list[str], layout: dict[str, int]) -> Row:
     return Row(
         number, int(values["frame"]), int(values["id"]), (left, top, left + width, top + height), score
     )
+
+
+def is_our_result(path: Path) -> bool:
+    """Whether a file is as `write_tracks` leaves one, which ground truth and detections are not."""
+    with path.open("rb") as file:
+        return bool(_OUR_LINE.fullmatch(file.readline(200)))
 
 
 def write_tracks(tracks: pl.DataFrame, file: TextIO) -> None:

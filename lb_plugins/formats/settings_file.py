@@ -63,7 +63,9 @@ Model = TypeVar("Model", bound=Section)
 
 def read_settings(path: Path, model: type[Model]) -> Model:
     if not path.is_file():
-        raise InputError(f"{path} is not a file.")
+        raise InputError(
+            f"{path} {'is not a file' if path.exists() else 'does not exist'}. Give a YAML file."
+        )
     if path.stat().st_size > MOST_BYTES:
         raise InputError(f"{path} is over the limit of 1 MB for a YAML file of settings.")
     try:
@@ -74,6 +76,8 @@ def read_settings(path: Path, model: type[Model]) -> Model:
         raise InputError(f"{path}, line {line}: {error.problem}{hint}.") from error
     except yaml.YAMLError as error:
         raise InputError(f"{path} is not UTF-8 text. Save it as that.") from error
+    except RecursionError as error:
+        raise InputError(f"{path} has brackets within brackets without end. Close them.") from error
     return validated(model, typed or {}, str(path))
 
 
@@ -85,6 +89,11 @@ def validated(model: type[Model], content: Any, where: str) -> Model:
         key = ".".join(
             f"{part + 1}" if isinstance(part, int) else part for part in first["loc"] if part != "[key]"
         )
-        own = first["type"] in ("value_error", "missing")
-        cause = first["msg"].removeprefix("Value error, ") + ("" if own else f", not {first['input']!r:.60}")
+        cause = first["msg"].removeprefix("Value error, ")
+        if first["type"] == "too_long":
+            cause = f"give at most {first['ctx']['max_length']}, not {len(first['input'])}"
+        elif first["type"] == "too_short":
+            cause = f"give at least {first['ctx']['min_length']}, not {len(first['input'])}"
+        elif first["type"] not in ("value_error", "missing"):
+            cause += f", not {first['input']!r:.60}"
         raise InputError(": ".join(filter(None, [where, key, cause[0].lower() + cause[1:]])) + ".") from error

@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from lb_plugins.errors import InputError, describe
+from lb_plugins.formats.files import read_text
 
 Lines = list[tuple[int, list[str]]]
 _UNITS = {
@@ -41,15 +42,6 @@ class Sheet(NamedTuple):
 def plain(name: str) -> str:
     """What is left of a name when letter case, spacing and the encoding of accents are ignored."""
     return " ".join(re.split(r"[\s_]+", unicodedata.normalize("NFKC", name).casefold())).strip()
-
-
-def read_text(path: Path) -> str:
-    try:
-        return path.read_text(encoding="utf-8-sig")
-    except UnicodeDecodeError as error:
-        raise InputError(f"{path} is not UTF-8 text. Save it as CSV UTF-8, or as XLSX.") from error
-    except OSError as error:
-        raise InputError(f"{path} cannot be read: {error.strerror}.") from error
 
 
 def read_sheet(path: Path, columns: Mapping[str, Sequence[str]], needs: Sequence[Sequence[str]]) -> Sheet:

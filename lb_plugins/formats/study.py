@@ -1,6 +1,7 @@
 """The study file: pens, each with the options of `lb analyze`."""
 
 import re
+from collections import Counter
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -10,7 +11,8 @@ from lb_plugins.errors import InputError
 from lb_plugins.formats.settings_file import Name, Number, Section, read_settings
 
 MOST_PENS = 10_000
-_PATHS = ("model", "pen", "reid", "gallery", "recognizer")
+_HUB_NAME = re.compile(r"[\w-]+/(?:[\w-]|\.(?=\d))+")
+PATHS = ("model", "pen", "reid", "gallery", "recognizer")
 Several = Annotated[list[str], BeforeValidator(lambda typed: [typed] if isinstance(typed, str) else typed)]
 
 
@@ -57,15 +59,17 @@ def read_study(path: Path) -> dict[str, dict[str, Any]]:
     def whole(typed: str) -> Path:
         return folder / Path(typed.replace("\\", "/")).expanduser()
 
+    names = Counter(map(str.casefold, study.pens))
     for name, pen in study.pens.items():
-        if re.search(r'[<>:"/\\|?*\x00-\x1f]|^\.|\.$', name) or name.casefold() in map(str.casefold, pens):
+        if re.search(r'[<>:"/\\|?*\x00-\x1f]|^\.|\.$', name) or names[name.casefold()] > 1:
             raise InputError(f"{path}: pens.{name}: the name must do for a folder of its own on any system.")
         shared, own = (
             part.model_dump(by_alias=False, exclude_none=True, exclude={"pens"}) for part in (study, pen)
         )
         options: dict[str, Any] = shared | own | {"labels": study.labels | pen.labels}
-        for key in options.keys() & _PATHS:
-            on_the_hub = key == "model" and not whole(options[key]).parent.exists()
-            options[key] = options[key] if on_the_hub else str(whole(options[key]))
+        for key in options.keys() & PATHS:
+            place = whole(options[key])
+            if not (key == "model" and _HUB_NAME.fullmatch(options[key]) and not place.parent.exists()):
+                options[key] = str(place)
         pens[name] = options | {"sources": [str(whole(source)) for source in pen.sources]}
     return pens

@@ -3,8 +3,8 @@
 from pathlib import Path
 from xml.etree.ElementTree import Element
 
+from lb_plugins.formats.files import read_text
 from lb_plugins.formats.labelled import SPLITS, Box, Labelled
-from lb_plugins.formats.sheets import read_text
 
 
 def voc_picture(root: Element) -> Labelled:

@@ -9,8 +9,8 @@ from typing import NamedTuple
 import yaml
 
 from lb_plugins.errors import InputError
-from lb_plugins.formats.labelled import SPLITS, UNNAMED_MODEL, Box, Labelled, reading
-from lb_plugins.formats.sheets import read_text
+from lb_plugins.formats.files import read_text, reading
+from lb_plugins.formats.labelled import SPLITS, UNNAMED_MODEL, Box, Labelled
 
 CLASS_LISTS = ("classes.txt", "obj.names", "classes.names", "_darknet.labels")
 

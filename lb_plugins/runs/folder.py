@@ -29,6 +29,8 @@ class Run:
     @cached_property
     def info(self) -> dict[str, Any]:
         """The content of `run.json`."""
+        if not self.folder.is_dir():
+            raise InputError(f"{self.folder} is not a folder. Give a run folder, as `lb analyze` writes it.")
         if (self.folder / MOVING_IN).exists():
             raise InputError(
                 f"{self.folder} is half written. If no command is at it, `lb report` finishes it."
@@ -88,6 +90,11 @@ class Run:
         except (OSError, pl.exceptions.PolarsError) as error:
             raise InputError(f"{self.folder / name} is missing or damaged. Copy the run again.") from error
         return table
+
+
+def is_run(folder: Path) -> bool:
+    """Finished or not."""
+    return (folder / INFO).exists() or (folder / UNFINISHED).exists()
 
 
 def clock_of(info: dict[str, Any]) -> Clock:

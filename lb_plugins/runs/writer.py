@@ -14,17 +14,9 @@ import polars as pl
 
 from lb_plugins.errors import InputError, describe
 from lb_plugins.runs.folder import INFO, MOVING_IN, UNFINISHED, Run
+from lb_plugins.runs.outputs import require_empty, require_writable
 
 _LOCK, _REQUEST = ".lock", "request.json"
-_HARMLESS = {".DS_Store", "Thumbs.db", "desktop.ini"}
-
-
-def require_empty(folder: Path, but: frozenset[str] = frozenset()) -> None:
-    """Refuse a folder that holds anything but a file manager's own files."""
-    if folder.exists() and not folder.is_dir():
-        raise InputError(f"{folder} is a file. Give a new folder for the results.")
-    if folder.is_dir() and {path.name for path in folder.iterdir()} - _HARMLESS - but:
-        raise InputError(f"{folder} is not empty, and results are never overwritten. Give a new folder.")
 
 
 def require_same_run(folder: Path, request: dict[str, Any]) -> None:
@@ -47,15 +39,14 @@ def require_same_run(folder: Path, request: dict[str, Any]) -> None:
 @contextmanager
 def writing(folder: Path) -> Iterator[Path]:
     """Shut other processes out of the folder, and yield the place in it for unfinished work."""
+    require_writable(folder)
+    folder.mkdir(parents=True, exist_ok=True)
     try:
-        folder.mkdir(parents=True, exist_ok=True)
         lock = filelock.FileLock(folder / _LOCK, timeout=0).acquire()
     except filelock.Timeout as error:
         raise InputError(
             f"Another process is writing to {folder}. Let it finish, or give a new folder."
         ) from error
-    except OSError as error:
-        raise InputError(f"Cannot write to {folder}: {error.strerror}. Give another folder.") from error
     with lock:
         try:
             (folder / UNFINISHED).mkdir(exist_ok=True)

@@ -1,19 +1,19 @@
 """`lb study`: a run folder for each pen, and tables of all of them together."""
 
-from collections.abc import Callable
 from pathlib import Path
-from typing import Any
 
 import polars as pl
 
 from lb_plugins.cores import usable_cores
 from lb_plugins.errors import InputError, require_number
 from lb_plugins.formats.study import read_study
-from lb_plugins.runs.folder import Run
+from lb_plugins.progress import Progress, silent
+from lb_plugins.runs.folder import UNFINISHED, Run
+from lb_plugins.runs.outputs import require_empty
 from lb_plugins.runs.tables import SCHEMAS, write_table
-from lb_plugins.runs.writer import fresh, publish, require_empty, writing
-from lb_plugins.study.workers import run_here, run_on_ray
-from lb_plugins.video.sources import find_videos
+from lb_plugins.runs.writer import fresh, publish, writing
+from lb_plugins.study.checks import require_pens
+from lb_plugins.study.workers import require_ray, run_here, run_on_ray
 
 PENS, OVERVIEW = "pens", "pens.csv"
 COMBINED = [name for name in SCHEMAS if name not in ("bouts.csv", "doubts.csv")]
@@ -32,7 +32,7 @@ def run_study(
     ray: str | None = None,
     cores: int | None = None,
     gpus: float = 0,
-    progress: Callable[[str, float, float | None], None] = lambda stage, done, total: None,
+    progress: Progress = silent,
 ) -> pl.DataFrame:
     """Return the table of `pens.csv`. A pen that fails has its `error` there, and the others carry on.
 
@@ -43,16 +43,18 @@ def run_study(
     columns = list(dict.fromkeys(key for own in labels.values() for key in own))
     for key in set(columns) & {"pen", *_OVERVIEW, *(name for schema in SCHEMAS.values() for name in schema)}:
         raise InputError(f"{path}: labels.{key}: the tables have a column of that name. Choose another.")
-    _require_videos(path, pens)
     default = 2 if ray else max(1, usable_cores() // len(pens))
-    share = require_number("cores", default if cores is None else cores, 1, 1024, whole=True)
-    if require_number("gpus", gpus, 0, 1) and not ray:
+    share = require_number("--cores", default if cores is None else cores, 1, 1024, whole=True)
+    if require_number("--gpus", gpus, 0, 1) and not ray:
         raise InputError("--gpus is for Ray. On this machine, give each pen its `device`.")
-    if not (out / PENS).is_dir():
+    if ray:
+        require_ray(ray)
+    if not _is_study(out):
         require_empty(out)
-        (out / PENS).mkdir(parents=True)
+    require_pens(path, pens)
     jobs = {name: options | {"out": str(out / PENS / name)} for name, options in pens.items()}
     with writing(out) as work:
+        (out / PENS).mkdir(exist_ok=True)
         errors = {}
         progress("Pens", 0, len(jobs))
         for name, error in run_on_ray(jobs, share, gpus, ray) if ray else run_here(jobs, share):
@@ -84,10 +86,8 @@ def run_study(
     return overview
 
 
-def _require_videos(path: Path, pens: dict[str, dict[str, Any]]) -> None:
-    """A mistyped path is found now, and not when that pen's turn comes."""
-    for name, options in pens.items():
-        try:
-            find_videos([Path(source) for source in options["sources"]])
-        except InputError as error:
-            raise InputError(f"{path}: pens.{name}.sources: {error}") from error
+def _is_study(out: Path) -> bool:
+    """Whether this command wrote the folder. The user may well have a `pens` and a `pens.csv` too."""
+    if (out / OVERVIEW).is_file():
+        return ",".join(_OVERVIEW).encode() in (out / OVERVIEW).read_bytes()
+    return (out / PENS).is_dir() and (out / UNFINISHED).is_dir()

@@ -65,14 +65,17 @@ def _end_with_parent() -> None:
     Thread(target=wait, daemon=True).start()
 
 
-def run_on_ray(jobs: Jobs, share: int, gpus: float, address: str) -> Iterator[Outcome]:
-    """Every node needs lb-plugins, and the videos and the results under the same paths."""
+def require_ray(address: str) -> None:
     if not find_spec("ray"):
         raise InputError('--ray needs Ray. In your clone of lb-plugins: pip install ".[ray]"')
     if address == "local":
         raise InputError(
             "--ray takes the address of a running cluster. For this machine alone, leave it out."
         )
+
+
+def run_on_ray(jobs: Jobs, share: int, gpus: float, address: str) -> Iterator[Outcome]:
+    """Every node needs lb-plugins, and the videos and the results under the same paths."""
     os.environ["RAY_USAGE_STATS_ENABLED"] = "0"
     import ray
 

@@ -66,7 +66,7 @@ def test_the_order_of_the_lines_does_not_matter(tmp_path):
     ("line", "options", "cause"),
     [
         ("41,-1,0,0,9,9,87", {}, "line 75: the score is 87"),
-        ("1700000000,-1,0,0,9,9,1", {}, "is over 3,000,000"),
+        ("170000000,-1,0,0,9,9,1", {}, "is over 3,000,000"),
         ("", {"tracker": "strongsort"}, "no tracker 'strongsort' that works from boxes"),
         ("", {"tracker": "bytetrack", "options": {"nope": 1}}, "nope"),
         ("", {"tracker": "bytetrack", "options": {"track_thresh": "hi"}}, "must be a number"),

@@ -1,6 +1,8 @@
+import json
 import shutil
 from collections import Counter
 from itertools import product
+from pathlib import Path
 
 import numpy as np
 import polars as pl
@@ -9,7 +11,7 @@ import pytest
 from lb_plugins import InputError
 from lb_plugins.datasets.clips import write_clip_dataset
 from lb_plugins.datasets.intervals import Cut, tiles
-from lb_plugins.datasets.splitting import held_out
+from lb_plugins.datasets.sampling import held_out
 from lb_plugins.formats.clip_lists import read_clips, read_subject
 from lb_plugins.video.reader import Video
 from lb_plugins.video.writer import write_video
@@ -63,7 +65,31 @@ def test_intervals_are_cut_by_priority_and_split_by_video(videos, tmp_path, comm
 def test_bad_labels_are_named_and_leave_nothing(videos, tmp_path, more, options, cause):
     with pytest.raises(InputError, match=cause):
         build(tmp_path, [videos], LABELS + more, **{"priority": ["breeding"]} | options)
-    assert not list((tmp_path / "clips").iterdir())
+    assert not (tmp_path / "clips").exists()
+
+
+def test_boris_times_lose_their_offset_and_must_be_of_one_video(videos, tmp_path):
+    header = "Source,Time offset (s),Behavior,Behavior type,Start (s),Stop (s),Media file name\n"
+    rows = "{0},2.0,early,STATE,2,6,a.mp4\n{0},2.0,late,STATE,6,10,a.mp4\n"
+    with pytest.raises(InputError, match="run on through"):
+        build(tmp_path, [videos], header + rows.format("player #1:b.mp4;a.mp4"))
+    build(tmp_path, [videos], header + rows.format("player #1:a.mp4"))
+    origins = pl.read_csv(tmp_path / "clips" / "clips.csv")["origin"]
+    assert origins.to_list() == ["0.00 s", "2.00 s", "4.00 s", "6.00 s"]
+
+
+def test_files_of_one_name_in_a_run_are_told_apart_by_folder(videos, tmp_path):
+    sources = []
+    for day in range(2):
+        (tmp_path / f"day{day}").mkdir()
+        path = Path(shutil.copy(videos / "a.mp4", tmp_path / f"day{day}"))
+        sources.append({"path": str(path), "error": None, "bytes": path.stat().st_size, "start_s": 10 * day})
+    (tmp_path / "run.json").write_text(json.dumps({"format_version": 1, "sources": sources, "start": None}))
+    labels = "video,behavior,start,end\n{0}a.mp4,lie,0,4\n{0}a.mp4,walk,4,8"
+    with pytest.raises(InputError, match="2 of the sources are named"):
+        build(tmp_path, [tmp_path], labels.format(""))
+    build(tmp_path, [tmp_path], labels.format("D:\\day1\\"))
+    assert set(pl.read_csv(tmp_path / "clips" / "clips.csv")["source"]) == {sources[1]["path"]}
 
 
 def test_a_runs_animals_are_cropped(pen_run, tmp_path):

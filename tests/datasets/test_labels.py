@@ -312,6 +312,34 @@ def test_a_clean_split_is_kept_and_a_leaking_one_replaced(source, tmp_path):
     assert said(import_dataset([source], tmp_path / "c", keep_split=True), Kind.LEAK)
 
 
+def test_a_test_split_is_kept_where_there_is_no_val(source, out):
+    yolo(
+        source,
+        {"train": [name for video in "abcde" for name in numbered(video, 2)], "test": numbered("z", 2)},
+    )
+    text(source / "data.yaml", "train: images/train\ntest: images/test\nnames: [lying, standing]")
+    assert import_dataset([source], out).counts.row(-1) == ("(pictures)", 8, 2, 2)
+    assert set(record(out).filter(split="test")["video"]) == {"z"}
+
+
+def test_a_record_can_join_the_videos_that_our_names_tell_apart(source, out):
+    names = [f"pen{pen}_day{day}_t000001.00s" for pen in range(3) for day in range(2)]
+    for name in names:
+        labelme(source / f"{name}.jpg")
+    text(source / "frames.csv", "image,video\n" + "".join(f"{name.upper()},{name[:4]}\n" for name in names))
+    import_dataset([source], out)
+    assert set(record(out)["video"]) == {"pen0", "pen1", "pen2"}
+
+
+def test_cvat_for_video_never_takes_the_frames_of_another_export(source, out):
+    for frame, task in enumerate("ab"):
+        picture(source / f"a/images/frame_00000{frame}.png")
+        track = f'<track label="pig"><box frame="{frame}" xtl="0" ytl="0" xbr="20" ybr="20"/></track>'
+        text(source / task / "annotations.xml", f"<annotations>{track}</annotations>")
+    with pytest.raises(InputError, match="needs its video"):
+        import_dataset([source], out)
+
+
 def test_the_models_mark_stays_until_a_person_clears_it(source, out, tmp_path):
     for name in "abc":
         labelme(source / f"{name}_0001.jpg", model="detr")

@@ -1,3 +1,6 @@
+import json
+import shutil
+
 import numpy as np
 import polars as pl
 import pytest
@@ -5,8 +8,10 @@ from boxmot.reid.datasets.market1501 import Market1501
 from PIL import Image
 
 from lb_plugins import InputError
+from lb_plugins.datasets.crops import from_run
 from lb_plugins.datasets.reid import write_reid_dataset
 from lb_plugins.demo.camera import Camera
+from lb_plugins.runs.folder import Run
 from lb_plugins.tracking.identity import longest_sure_stretches
 
 
@@ -60,6 +65,7 @@ def test_mot_and_darklabel_labels_give_the_same_crops(pen, pen_video, tmp_path):
     [
         (lambda f, a, *box: f"{f},{a},{a * 50},0,40,40", "give --columns"),
         (lambda f, a, *box: f"{f + 1},-1,0,0,40,40", "no identity"),
+        (lambda f, a, *box: f"{f + 1},{a % 2},{a * 50},0,40,40", "has the id 0 twice"),
         (lambda f, a, *box: f"{f + 50},{a},{a * 50},0,40,40", "frames that the video does not have"),
         (lambda f, a, *box: f"{f + 1},{a},{a * 500},0,40,40", "outside the picture"),
     ],
@@ -67,7 +73,15 @@ def test_mot_and_darklabel_labels_give_the_same_crops(pen, pen_video, tmp_path):
 def test_labels_that_do_not_fit_are_refused_and_leave_nothing(pen, pen_video, tmp_path, line, cause):
     with pytest.raises(InputError, match=cause):
         write_reid_dataset(pen_video, tmp_path / "out", labels(pen, tmp_path / "gt.txt", line))
-    assert not list((tmp_path / "out").iterdir())
+    assert not (tmp_path / "out").exists()
+
+
+def test_crops_do_not_reach_over_a_swap_that_a_person_found(pen_run, tmp_path):
+    folder = shutil.copytree(pen_run.folder, tmp_path / "run")
+    corrections = {"swaps": [{"animals": [1, 2], "from": "6.0"}]}
+    (folder / "run.json").write_text(json.dumps(pen_run.info | {"corrections": corrections}))
+    before, after = (sum(name in "12" for name, _ in from_run(run, 100)) for run in (pen_run, Run(folder)))
+    assert after <= 12 < before
 
 
 def test_a_broken_picture_is_named(tmp_path):

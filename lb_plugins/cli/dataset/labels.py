@@ -6,11 +6,12 @@ from typing import Annotated
 from typer import Argument, Exit, Option
 
 from lb_plugins.cli.console import print_table, progress_bar
+from lb_plugins.cli.options import DatasetFolder, Device
 
 
 def import_(
     sources: Annotated[list[Path], Argument(help="Folders of pictures and labels, or single label files.")],
-    out: Annotated[Path, Option(help="A new folder for the dataset.")],
+    out: DatasetFolder,
     val: Annotated[float | None, Option(help="The share to validate on. By default 0.2.")] = None,
     test: Annotated[float | None, Option(help="The share to keep for a final test.")] = None,
     keep_split: Annotated[
@@ -47,7 +48,7 @@ def check(
     out: Annotated[
         Path | None, Option(help="A new folder for the results. By default check, check2…")
     ] = None,
-    device: Annotated[str | None, Option(help="cpu, or a GPU's number.")] = None,
+    device: Device = None,
 ) -> None:
     """Find what would spoil training or flatter a score. Exits with 1 if there is a fault."""
     with progress_bar() as progress:

@@ -10,8 +10,9 @@ from scipy.sparse.csgraph import connected_components
 from lb_plugins.datasets.findings import Finding, Kind
 from lb_plugins.datasets.leaks import copies, find_leaks
 from lb_plugins.datasets.samples import Sample
-from lb_plugins.datasets.splitting import held_out
+from lb_plugins.datasets.sampling import held_out
 
+_VAL = 0.2
 _PURPOSE = {"val": "Validation", "test": "Testing"}
 
 
@@ -32,28 +33,29 @@ def assign_splits(
             "The sources' own split is kept."
             + f" {given[None]:,} pictures with none are in train." * (None in given)
         ]
-    if given["train"] and given["val"] and val is None and test is None:
+    if given["train"] and (given["val"] or given["test"]) and val is None and test is None:
         leaks = listed_twice + list(find_leaks(samples))
         faults = [finding for finding in leaks if finding.kind != Kind.SAME_SEQUENCE]
         if not faults and not given[None]:
             findings += leaks
-            return ["The sources' own split is kept, since no leak was found in it."]
+            notes.append("The sources' own split is kept, since no leak was found in it.")
+            return notes if given["val"] else [*notes, _hold(samples, "val", _VAL, findings)]
         cause = f"it leaks: {faults[0].text}" if faults else f"{given[None]:,} pictures are in no split"
         notes.append(f"The sources' own split is replaced, because {cause}. To keep it, give --keep-split.")
     findings[:] = [finding for finding in findings if finding.kind != Kind.LEAK]
-    val = 0.2 if val is None else val
+    val = _VAL if val is None else val
     test = min(0.3, given["test"] / len(samples)) * bool(given["train"]) if test is None else test
     for sample in samples:
         sample.split = "train"
     for split, share in (("test", test), ("val", val / (1 - test))):
         if share:
-            notes.append(
-                _hold([sample for sample in samples if sample.split == "train"], split, share, findings)
-            )
+            notes.append(_hold(samples, split, share, findings))
     return notes
 
 
-def _hold(samples: list[Sample], split: str, share: float, findings: list[Finding]) -> str:
+def _hold(everything: Sequence[Sample], split: str, share: float, findings: list[Finding]) -> str:
+    """Move that share of the training pictures to the split."""
+    samples = [sample for sample in everything if sample.split == "train"]
     for held, how, by_video in _ways(samples, share):
         rest = [sample for sample in samples if sample not in held]
         leaking = dict(copies([sample for sample in samples if sample in held], rest))

@@ -8,6 +8,7 @@ from typing import Annotated
 from typer import Argument, Option
 
 from lb_plugins.cli.console import print_table, progress_bar
+from lb_plugins.cli.options import Classes, Device, ImageSize, comma_list
 
 
 def frames(
@@ -32,18 +33,18 @@ def prelabel(
     model: Annotated[
         str, Option(help="Ultralytics weights, or a Hugging Face model such as facebook/detr-resnet-50.")
     ],
-    classes: Annotated[str | None, Option(help="Use only these classes, separated by commas.")] = None,
+    classes: Classes = None,
     format: Annotated[str, Option(help="labelme or cvat.")] = "labelme",
     confidence: Annotated[float, Option(help="The least score of a box.")] = 0.5,
-    device: Annotated[str | None, Option(help="Such as cpu, or 0 for the first GPU.")] = None,
-    imgsz: Annotated[int | None, Option(help="Image size. By default the one trained at.")] = None,
+    device: Device = None,
+    imgsz: ImageSize = None,
 ) -> None:
     """Propose boxes to correct in Labelme or CVAT. Labels that exist are kept."""
     with progress_bar() as progress:
         from lb_plugins.datasets.prelabel import prelabel
 
         pictures, kept, problems = prelabel(
-            folder, model, classes=[name.strip() for name in classes.split(",")] if classes else None,
+            folder, model, classes=comma_list(classes),
             format=format, confidence=confidence, device=device, imgsz=imgsz, progress=progress,
         )  # fmt: skip
     _left_out(problems)
