@@ -22,9 +22,9 @@ from lb_plugins.boxes import EDGES
 from lb_plugins.datasets.reid import write_reid_dataset
 from lb_plugins.demo import WEIGHTS
 from lb_plugins.demo.camera import Camera
+from lb_plugins.demo.datasets import LEAST_VISIBLE
 from lb_plugins.demo.pen import BEHAVIORS, SimulatedPen, simulate
 from lb_plugins.demo.run import film, true_animals
-from lb_plugins.demo.train import LEAST_VISIBLE
 from lb_plugins.detection.detector import Detector
 from lb_plugins.hosts.boxmot.borrowed import Encoder
 from lb_plugins.runs.folder import Run

@@ -15,10 +15,11 @@ from rat_clips import SMALL, train
 from lb_plugins import analyze
 from lb_plugins.demo import WEIGHTS
 from lb_plugins.demo.camera import film
-from lb_plugins.demo.pen import ACTIONS, action_bouts, actions, simulate
+from lb_plugins.demo.pen import action_bouts, actions, simulate
 from lb_plugins.demo.run import true_animals
 
 FPS, SECONDS, ANIMALS, SEEDS, EPOCHS = 5, 200, 7, range(400, 405), 12
+NAMES = ["standing", "walking"]
 
 
 def main(out: Path) -> None:
@@ -32,7 +33,9 @@ def main(out: Path) -> None:
             frames = bout[:12]  # Many short examples, not a few long ones.
             rows.append((f"{seed}.mp4", numbers[true], action, frames[0] / FPS, (frames[-1] + 1) / FPS))
     labels = pl.DataFrame(rows, ["video", "animal", "behavior", "start", "end"], orient="row")
-    labels.sort("video", "animal", "start").write_csv(out / "labels.csv")
+    labels.filter(pl.col("behavior").is_in(NAMES)).sort("video", "animal", "start").write_csv(
+        out / "labels.csv"
+    )
     runs = [f"run-{seed}" for seed in SEEDS[:-1]]
     options = ["--labels", "labels.csv", "--seconds", "0.8", "--per-class", "260", "--out", "clips"]
     subprocess.run(
@@ -47,7 +50,7 @@ def main(out: Path) -> None:
             videos[SEEDS[-1]], model=WEIGHTS, recognizer=out / "pbatn" / f"epoch_{EPOCHS}.pth",
             out=out / f"test-{fps}", animals=ANIMALS, fps=fps,
         )  # fmt: skip
-        right = {name: [] for name in ACTIONS}
+        right = {name: [] for name in NAMES}
         for animal, true in true_animals(run.tracks.collect(), pen).items():
             bouts, truth = run.bouts.filter(animal=animal, channel="recognizer"), actions(pen)[:, true]
             middles = (np.arange(len(truth)) + 0.5) / FPS
