@@ -76,10 +76,11 @@ def score_subsets(
                 "".join(f"{paths[sample]}\n" for sample in own), encoding="utf-8"
             )
             write_data_yaml(names, dict.fromkeys(("train", "val"), "subset.txt"), folder / "subset.yaml")
+            # In a larger batch, pictures get no boxes at all once the host's NMS has used up its time.
             with quiet("ultralytics"), paths_as_given():
                 metrics = model.val(
                     data=str(folder / "subset.yaml"), imgsz=detector.image_size, device=device, workers=0,
-                    plots=False, verbose=False, project=str(folder),
+                    batch=1, plots=False, verbose=False, project=str(folder),
                 )  # fmt: skip
             scores[tuple(own)] = [round(float(value), 4) for value in metrics.mean_results()]
         if number < 4 or len(own) < len(held):

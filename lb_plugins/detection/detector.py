@@ -60,7 +60,7 @@ class Detector:
             with quiet("ultralytics"), paths_as_given():
                 self._model = YOLO(weights.absolute())
                 if self._model.task in TASKS:
-                    self._model.predict(np.zeros((32, 32, 3), np.uint8), **self._options)
+                    self._set_up()
         except Exception as error:
             raise InputError(
                 f"{weights} is not a model that Ultralytics can run: {describe(error)}"
@@ -75,6 +75,15 @@ class Detector:
         self.names = classes_in_use(str(weights), dict(self._model.predictor.model.names), classes)
         if classes:
             self._options["classes"] = list(self.names)
+
+    def _set_up(self) -> None:
+        """The host would run an export with dynamic shapes at 640, whatever size it was exported for."""
+        blank = np.zeros((32, 32, 3), np.uint8)
+        self._model.predict(blank, **self._options)
+        exported_size = getattr(self._model.predictor.model, "imgsz", None)
+        if exported_size and "imgsz" not in self._options:
+            self._options["imgsz"] = exported_size
+            self._model.predict(blank, **self._options)
 
     @property
     def network(self) -> Any:

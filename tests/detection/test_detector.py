@@ -35,3 +35,15 @@ def test_refuses_a_classifier(tmp_path):
     YOLO("yolov8n-cls.yaml").save(tmp_path / "other.pt")
     with pytest.raises(InputError, match="classify model"):
         Detector(tmp_path / "other.pt", None, None, None)
+
+
+@pytest.mark.filterwarnings("ignore::DeprecationWarning", "ignore::FutureWarning", "ignore::UserWarning")
+def test_a_dynamic_export_runs_at_its_own_size_unless_told_another(tmp_path):
+    (tmp_path / "tiny.yaml").write_text(
+        "nc: 1\nbackbone: [[-1, 1, Conv, [8, 3, 2]]]\nhead: [[[0], 1, Detect, [nc]]]"
+    )
+    YOLO(tmp_path / "tiny.yaml").save(tmp_path / "tiny.pt")
+    YOLO(tmp_path / "tiny.pt").export(format="torchscript", imgsz=[64, 96], dynamic=True)
+    own, told = (Detector(tmp_path / "tiny.torchscript", None, "cpu", size) for size in (None, 128))
+    own([np.zeros((40, 60, 3), np.uint8)])
+    assert [own.input_size, own._model.predictor.imgsz, told.input_size] == [(96, 64), [64, 96], (128, 128)]
