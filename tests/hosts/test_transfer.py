@@ -2,12 +2,14 @@ import pytest
 import torch
 from ultralytics import YOLO
 from ultralytics.cfg import get_cfg
+from ultralytics.models.yolo.detect import DetectionTrainer
 from ultralytics.utils.checks import check_yaml
 
 from lb_plugins import InputError
 from lb_plugins.demo.train import write_dataset
 
 OURS = "yolo11n_scsa_wfu_wt.yaml"
+TINY = "backbone: [[-1, 1, Conv, [8, 3, 2]], [-1, 1, Conv, [8, 3, 2]]]\nhead: [[[1], 1, Detect, [nc]]]\nnc: 1"
 OLD, NORM, NEW = "model.6.cv1.conv.weight", "model.6.cv1.bn.running_mean", "model.6.m.0.m.0.cv1.filter.weight"
 
 
@@ -44,6 +46,17 @@ def train(model, stop_at=None, **options):
     except KeyboardInterrupt:
         assert stop_at
     return states
+
+
+def set_up(quick, **options):
+    """A trainer at the start of its first epoch."""
+    trainer = DetectionTrainer(
+        overrides=quick | options | {"data": str(quick["data"]), "project": str(quick["project"])}
+    )
+    trainer._setup_train()
+    trainer.epoch = trainer.start_epoch
+    trainer.run_callbacks("on_train_epoch_start")
+    return trainer
 
 
 def moved(states, name):
@@ -111,3 +124,27 @@ def test_a_nonsense_stage_is_refused(quick):
         YOLO(OURS).train(freeze=10, freeze_epochs=-1, **quick)
     with pytest.raises(InputError, match="need the layers"):
         YOLO(OURS).train(freeze_epochs=1, **quick)
+
+
+def test_a_resume_may_change_which_rows_are_held(quick, tmp_path):
+    (tmp_path / "tiny.yaml").write_text(TINY)
+    trainer = set_up(quick, model=str(tmp_path / "tiny.yaml"), freeze=1, freeze_epochs=5)
+    trainer.save_model()
+    resumed = set_up(quick, model=str(trainer.last), resume=str(trainer.last), freeze=[1])
+    assert [resumed.model.model[row].conv.weight.requires_grad for row in (0, 1)] == [True, False]
+
+
+def test_thawed_biases_keep_below_their_share_during_the_warm_up(quick, tmp_path):
+    (tmp_path / "tiny.yaml").write_text(TINY)
+    options = {"freeze": 1, "freeze_epochs": 0, "thawed_lr_factor": 0.1, "optimizer": "SGD", "epochs": 4}
+    model, rates = YOLO(tmp_path / "tiny.yaml"), []
+
+    def note(trainer):
+        by_parameter = {p: group["lr"] for group in trainer.optimizer.param_groups for p in group["params"]}
+        rates.extend(by_parameter[trainer.model.model[row].bn.bias] for row in (0, 1))
+        raise KeyboardInterrupt
+
+    model.add_callback("on_train_batch_end", note)
+    with pytest.raises(KeyboardInterrupt):
+        model.train(**options, **quick)
+    assert rates[0] <= rates[1] / 10

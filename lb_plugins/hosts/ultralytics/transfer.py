@@ -57,12 +57,12 @@ def _setup_model(original: Callable[..., Any], self: Any) -> Any:
             for name, _ in model.named_parameters()
             if name.startswith(tuple(f"model.{row}." for row in rows))
         ]
-        held = asked if pretrained is None else sorted(set(asked).intersection(pretrained))
         if checkpoint and self.resume:
             saved = checkpoint.get("ema")
-            held = getattr(getattr(saved, "student_model", saved), "held_parameters", held)
-        model.held_parameters = held  # Goes into checkpoints, for a resume.
-        _stages[self] = Stages(args, model, len(set(asked) - set(held)))
+            pretrained = getattr(getattr(saved, "student_model", saved), "held_parameters", pretrained)
+        model.held_parameters = pretrained  # Those that `freeze` may hold, kept for a resume. None is all.
+        held = asked if pretrained is None else sorted(set(asked).intersection(pretrained))
+        _stages[self] = Stages(args, model, held, len(asked) - len(held))
         self.add_callback("on_train_epoch_start", _stages[self].start_epoch)
         args.freeze = None  # Until the host is past its own freezing, which DDP could never undo.
     return checkpoint
@@ -79,12 +79,12 @@ def _build_optimizer(original: Callable[..., Any], self: Any, *args: Any, **kwar
 class Stages:
     """Holds the pretrained parameters of the `freeze` layers still, then lets them learn more slowly."""
 
-    def __init__(self, args: Any, model: Any, spared: int) -> None:
+    def __init__(self, args: Any, model: Any, held: list[str], spared: int) -> None:
         self.freeze = args.freeze
         epochs, factor = (getattr(args, name, None) for name in OPTIONS)
         self._epochs = math.inf if epochs is None else require_number("freeze_epochs", epochs, 0, 10**6, True)
         self._factor = 1 if factor is None else require_number("thawed_lr_factor", factor, 0, 1)
-        self._held = {name: model.get_parameter(name) for name in model.held_parameters if ".dfl" not in name}
+        self._held = {name: model.get_parameter(name) for name in held if ".dfl" not in name}
         # The host keeps the statistics of a BatchNorm still if its name is listed.
         self._modules = {name.removesuffix(".weight") for name in self._held}
         if self.freeze:
@@ -99,7 +99,11 @@ class Stages:
         for group in list(optimizer.param_groups) if self._factor != 1 else ():
             if slow := [parameter for parameter in group["params"] if parameter in held]:
                 group["params"] = [parameter for parameter in group["params"] if parameter not in held]
-                optimizer.add_param_group(group | {"params": slow, "lr": group["lr"] * self._factor})
+                # The host starts the warm-up of any group named "bias" at the full `warmup_bias_lr`.
+                name = "thawed bias" if group["param_group"] == "bias" else group["param_group"]
+                optimizer.add_param_group(
+                    group | {"params": slow, "lr": group["lr"] * self._factor, "param_group": name}
+                )
 
     def start_epoch(self, trainer: Any) -> None:
         frozen = bool(self.freeze) and trainer.epoch < self._epochs
