@@ -1,3 +1,5 @@
+import time
+
 import numpy as np
 import pytest
 from boxmot import create_tracker
@@ -5,6 +7,7 @@ from boxmot.trackers import TrackerSpec
 from ultralytics import YOLO
 
 from lb_plugins.demo import WEIGHTS
+from lb_plugins.video.writer import write_video
 
 every_tracker = pytest.mark.parametrize("name", ["herdsort", "extremeid"])
 
@@ -71,3 +74,33 @@ def test_train_reid_learns_in_a_pen_smaller_than_a_batch(reid_weights):
     checkpoint = torch.load(reid_weights, weights_only=False)
     assert checkpoint["state_dict"]["neck.1.num_batches_tracked"] >= 12
     assert checkpoint["optimizer"]["param_groups"][0]["momentum"] == 0.92
+
+
+def test_yolo_track_times_each_stream_by_its_own_rate_or_by_the_clock_if_frames_are_dropped(tmp_path):
+    for fps in 2, 500:
+        frames = [(number / fps, np.zeros((32, 32, 3), np.uint8)) for number in range(4)]
+        write_video(tmp_path / f"{fps}.mp4", frames, (32, 32), fps)
+    (tmp_path / "pens.streams").write_text(f"{tmp_path / '2.mp4'}\n{tmp_path / '500.mp4'}")
+    (tmp_path / "tiny.yaml").write_text(
+        "nc: 1\nbackbone: [[-1, 1, Conv, [8, 3, 2]]]\nhead: [[[0], 1, Detect, [nc]]]"
+    )
+    model = YOLO(tmp_path / "tiny.yaml")
+    model.track(tmp_path / "pens.streams", tracker="extremeid.yaml", imgsz=32, stream_buffer=True)
+    slow, fast = model.predictor.trackers
+    assert [slow._rows._time_s, fast._rows._time_s] == pytest.approx([3 / 2, 3 / 500])
+    model.predictor.args.stream_buffer = False
+    time.sleep(0.05)
+    assert fast._frame_s() >= 0.05
+
+
+def test_a_reid_config_changes_only_what_it_names(tmp_path):
+    from boxmot.reid.training.presets import build_training_namespace
+
+    (tmp_path / "bounding_box_train").mkdir()
+    for number in range(24):
+        (tmp_path / "bounding_box_train" / f"{number % 3}_c1_{number}.jpg").touch()
+    (tmp_path / "mine.yaml").write_text("model_name: resnet18_reid\nepochs: 3\nlr: 0.5")
+    typed = {"cfg": tmp_path / "mine.yaml", "data_dir": tmp_path, "lr": 0.25}
+    got = build_training_namespace(typed, explicit_keys=typed)
+    assert (got.epochs, got.lr, got.weight_decay, got.imgsz) == (3, 0.25, 1e-6, (256, 256))
+    assert (got.p_ids, got.pk_steps_per_epoch) == (3, 2)

@@ -3,6 +3,7 @@
 from pathlib import Path
 from typing import Any
 
+import boxmot.utils  # noqa: F401  Sets its log level when first imported, which would undo `quiet`.
 import numpy as np
 import torch
 from boxmot import create_tracker

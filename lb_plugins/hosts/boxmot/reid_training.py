@@ -10,10 +10,11 @@ from lb_plugins.plugins.registry import installed
 
 def settings_for(original: Callable[..., Any], payload: Any, *, explicit_keys: Any = None) -> Any:
     """A plugin network's own recipe stands in for BoxMOT's defaults, which suit transformers."""
-    offer = installed().offers["ReID backbone"].get(payload.get("model"))
-    if offer and offer.spec.recipe and not payload.get("cfg") and not payload.get("recipe"):
-        payload = {**payload, "cfg": offer.spec.recipe}
     settings = original(payload, explicit_keys=explicit_keys)
+    offer = installed().offers["ReID backbone"].get(settings.model)
+    if offer and offer.spec.recipe:
+        defaults = sys.modules[original.__module__].load_training_config(offer.spec.recipe)
+        settings = original({**defaults, **payload}, explicit_keys=explicit_keys)
     if offer and settings.data_dir:
         _fit_batches(settings)
     return settings

@@ -1,5 +1,6 @@
 """Any plugin tracker for `yolo track`."""
 
+import time
 from pathlib import Path
 from types import ModuleType, SimpleNamespace
 from typing import Any
@@ -30,6 +31,7 @@ class PluginTracker:
         self._encoder = None
         self._rows = RowTracker(name, options.pop("animals", None), options.pop("frame_rate", 30), options)
         self._predictor: Any = None
+        self._stream, self._clock_s = 0, time.perf_counter()
         if reid:
             from lb_plugins.hosts.boxmot.borrowed import Encoder
 
@@ -37,8 +39,8 @@ class PluginTracker:
 
     @staticmethod
     def setup_predictor(predictor: Any) -> None:
-        for tracker in predictor.trackers:
-            tracker._predictor = predictor
+        for stream, tracker in enumerate(predictor.trackers):
+            tracker._predictor, tracker._stream = predictor, stream
 
     def update(self, results: Any, img: np.ndarray, **_: Any) -> np.ndarray:
         if hasattr(results, "xywhr"):
@@ -53,7 +55,12 @@ class PluginTracker:
         self._rows.reset()
 
     def _frame_s(self) -> float | None:
-        """The host keeps no timestamps, only a video's or a stream's nominal rate."""
-        source = self._predictor.dataset
-        rate = 0.0 if source.mode == "image" else float(np.max(getattr(source, "fps", 0)))
-        return self._predictor.args.vid_stride / rate if rate else None
+        """The host keeps no timestamps, only nominal rates, and drops frames of an unbuffered stream."""
+        source, args = self._predictor.dataset, self._predictor.args
+        before_s, self._clock_s = self._clock_s, time.perf_counter()
+        if source.mode == "image":
+            return None
+        if source.mode == "stream" and not args.stream_buffer:
+            return self._clock_s - before_s
+        rate = source.fps[self._stream] if isinstance(source.fps, list) else source.fps
+        return args.vid_stride / rate if rate > 0 else None
