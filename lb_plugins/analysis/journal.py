@@ -8,6 +8,7 @@ import numpy as np
 import polars as pl
 
 from lb_plugins.boxes import EDGES, Detections
+from lb_plugins.errors import InputError
 from lb_plugins.runs.tables import DETECTIONS, FRAMES, PARQUET_SCHEMAS
 from lb_plugins.runs.writer import Parts
 from lb_plugins.tracking.protocol import Embed
@@ -38,6 +39,8 @@ class Entry:
 
     def recall(self, rows: np.ndarray) -> np.ndarray:
         """A tracker that is given the same frames asks the same questions."""
+        if not self.looks or len(self.looks[0]) != len(rows):
+            raise InputError("The tracker has changed since this run was begun. Give a new folder.")
         return self.looks.pop(0).copy()
 
 

@@ -74,8 +74,7 @@ class Models:
 
     def name_animals(self, tracker: Tracker, folder: Path) -> dict[int, str]:
         """Show the tracker each named animal's pictures, and return the names by animal number."""
-        if self.encoder is None or not isinstance(tracker, HerdSort):
-            raise InputError("A gallery needs ReID weights, and the tracker herdsort.")
+        assert self.encoder and isinstance(tracker, HerdSort)
         paths = pictures_by_animal(folder)
         if len(paths) > (most := tracker.animals or MOST_ANIMALS):
             raise InputError(f"{folder} has {len(paths)} animals, but the pen holds no more than {most}.")

@@ -28,7 +28,7 @@ from lb_plugins.formats.pen import Pen, read_pen
 from lb_plugins.progress import Progress, silent
 from lb_plugins.runs.folder import INFO, STILL, UNFINISHED, VIDEO, Run
 from lb_plugins.runs.tables import ACTIONS, DETECTIONS, FRAMES, PICTURES
-from lb_plugins.runs.writer import fresh, note_request, publish, recover, require_same_run, store, writing
+from lb_plugins.runs.writer import RELEASE, fresh, note_request, publish, recover, require_same_run, store, writing
 from lb_plugins.times import Clock, date_time, time_zone
 from lb_plugins.tracking.protocol import Tracker
 from lb_plugins.video.pictures import as_jpeg
@@ -37,6 +37,8 @@ from lb_plugins.video.recording import Recording
 from lb_plugins.video.sources import find_videos
 
 AnyPath = str | os.PathLike[str]
+_CLIP = ("frame_size", "clip_length", "clip_seconds")
+_log = logging.getLogger("lb_plugins")
 
 
 def analyze(
@@ -107,8 +109,8 @@ def analyze(
         raise InputError(
             "Give a detector's weights with --model. Only a --recognizer of the whole view needs none."
         )
-    if gallery and not reid:
-        raise InputError("A gallery needs ReID weights. Give them with --reid.")
+    if gallery and not (reid and tracker == "herdsort"):
+        raise InputError("A gallery needs ReID weights, given with --reid, and the tracker herdsort.")
     if recognize and not recognizer:
         raise InputError("--recognize needs a --recognizer.")
     files = find_videos(
@@ -132,7 +134,9 @@ def analyze(
     )
     request = job.request()
     recover(folder)
-    require_same_run(folder, request)
+    request[RELEASE] = require_same_run(folder, request)
+    if request[RELEASE] != __version__:
+        _log.warning(f"{folder} keeps what lb-plugins {request[RELEASE]} found. A new folder starts afresh.")
 
     if not (folder / INFO).exists():
         follower = create_tracker(tracker, settings.animals, {}, appearance=bool(reid))
@@ -149,7 +153,7 @@ def analyze(
                 publish(staged, folder)
     run, to_draw = Run(folder), video and not (folder / VIDEO).exists()
     for warning in run.info["warnings"]:
-        logging.getLogger("lb_plugins").warning(warning)
+        _log.warning(warning)
     if to_draw or (folder / UNFINISHED).exists():
         with writing(folder) as work:
             if to_draw:
@@ -182,7 +186,7 @@ class _Job:
             "from_s": self.part[0],
             "to_s": self.part[1] if math.isfinite(self.part[1]) else None,
             "pen": self.pen.model_dump(),
-            "lb-plugins": __version__,
+            RELEASE: __version__,
         }
 
     def observe(
@@ -246,6 +250,3 @@ class _Job:
             "request": request,
         }
         return Observed(info, frames, followed, actions, still, pictures)
-
-
-_CLIP = ("frame_size", "clip_length", "clip_seconds")

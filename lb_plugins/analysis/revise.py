@@ -29,12 +29,12 @@ def revise(
     *,
     pen: str | os.PathLike[str] | None = None,
     corrections: str | os.PathLike[str] | None = None,
-    video: bool = False,
+    video: bool | None = None,
     progress: Progress = silent,
 ) -> Run:
     """Write the tables and report anew. A pen file or corrections replace the run's, which otherwise stay.
 
-    With `video`, `annotated.mp4` is drawn as well.
+    `video` says whether to draw `annotated.mp4`. By default it is drawn if the run's is now out of date.
     """
     run = Run(Path(folder).expanduser())
     recover(run.folder)
@@ -67,7 +67,8 @@ def revise(
         staged = fresh(work / "results")
         if again:
             followed = _track_again(run, layout, work, staged, progress)
-            pictures = doubt_pictures(followed, run.frames, recording or _recording_if_there(run))
+            footage = recording or _recording_if_there(run, "The doubtful moments get no pictures")
+            pictures = doubt_pictures(followed, run.frames, footage)
             store(pictures.lazy(), staged / PICTURES)
         else:
             followed = Followed(run.tracks, run.doubts, info["tracking"])
@@ -77,14 +78,15 @@ def revise(
         require_known(fixes, str(corrections), numbers_of(info, followed))
         actions = run.scan(ACTIONS) if info["recognizer"] else None
         observed = Observed(info, run.frames, followed, actions, (run.folder / STILL).read_bytes(), pictures)
-        revised = write_results(staged, observed, layout, fixes, progress)
-        if recording:
-            write_annotated_video(revised, recording, staged, progress)
+        write_results(staged, observed, layout, fixes, progress)
         run = publish(staged, run.folder)
+        if video is None and (run.folder / VIDEO).exists() and (layout, fixes) != (before, fixed_before):
+            recording = _recording_if_there(run, f"{VIDEO} still shows the run as it was")
+        if recording:
+            write_annotated_video(run, recording, fresh(staged), progress)
+            publish(staged, run.folder)
     for warning in run.info["warnings"]:
         _log.warning(warning)
-    if not video and (run.folder / VIDEO).exists() and (layout, fixes) != (before, fixed_before):
-        _log.warning(f"{VIDEO} is as it was. Add --video to draw it again.")
     return run
 
 
@@ -100,9 +102,9 @@ def _track_again(run: Run, pen: Pen, work: Path, staged: Path, progress: Progres
     return follow_animals(sights(), tracker, {}, pen, behaviors, work, staged)
 
 
-def _recording_if_there(run: Run) -> Recording | None:
+def _recording_if_there(run: Run, otherwise: str) -> Recording | None:
     try:
         return Recording.of_run(run.info)
     except InputError as error:
-        _log.warning(f"The doubtful moments get no pictures: {error}")
+        _log.warning(f"{otherwise}: {error}")
         return None

@@ -14,7 +14,6 @@ if TYPE_CHECKING:
     from lb_plugins.runs.folder import Run
 
 Pen = Annotated[Path | None, Option(help="A pen.yaml with the outline, zones, floor, names and rules.")]
-Video = Annotated[bool, Option("--video", help="Also write annotated.mp4.")]
 
 
 def analyze(
@@ -55,7 +54,7 @@ def analyze(
     device: Device = None,
     imgsz: ImageSize = None,
     plain: Annotated[bool, Option("--plain", help="Detect in PyTorch, in every frame. Slower.")] = False,
-    video: Video = False,
+    video: Annotated[bool, Option("--video", help="Also write annotated.mp4.")] = False,
 ) -> None:
     """Find who did what, when, in a recording. The same command resumes."""
     name = sources[0].resolve().name if sources[0].is_dir() else sources[0].stem
@@ -74,7 +73,7 @@ def report(
     folder: RunFolder,
     pen: Pen = None,
     corrections: Annotated[Path | None, Option(help="A YAML file of swaps and names.")] = None,
-    video: Video = False,
+    video: Annotated[bool | None, Option(help="Draw annotated.mp4. By default, if it is out of date.")] = None,
 ) -> None:
     """Apply new zones, rules or corrections to a run, without analyzing again."""
     with progress_bar() as progress:

@@ -14,7 +14,7 @@ from lb_plugins.demo.camera import Camera, film
 from lb_plugins.demo.pen import BEHAVIORS, SimulatedPen, simulate
 from lb_plugins.progress import Progress
 from lb_plugins.runs.folder import Run
-from lb_plugins.runs.writer import require_empty
+from lb_plugins.runs.outputs import require_empty
 
 SECONDS = 60
 

@@ -16,24 +16,27 @@ from lb_plugins.errors import InputError, describe
 from lb_plugins.runs.folder import INFO, MOVING_IN, UNFINISHED, Run
 from lb_plugins.runs.outputs import require_empty, require_writable
 
+RELEASE = "lb-plugins"  # A request's key.
 _LOCK, _REQUEST = ".lock", "request.json"
 
 
-def require_same_run(folder: Path, request: dict[str, Any]) -> None:
-    """Refuse a folder that is neither empty nor from the same request, finished or not."""
+def require_same_run(folder: Path, request: dict[str, Any]) -> str:
+    """Refuse a folder that is neither empty nor from the same request. Returns the release that began it."""
     if (folder / INFO).exists():
         earlier, state = Run(folder).info["request"], "a run"
     elif (folder / UNFINISHED / _REQUEST).exists():
         earlier, state = json.loads((folder / UNFINISHED / _REQUEST).read_bytes()), "an unfinished run"
     else:
-        return require_empty(folder, frozenset({_LOCK, UNFINISHED} if (folder / _LOCK).exists() else ()))
+        require_empty(folder, frozenset({_LOCK, UNFINISHED} if (folder / _LOCK).exists() else ()))
+        return request[RELEASE]
     for key, value in json.loads(json.dumps(request)).items():
-        if earlier.get(key) != value:
+        if key != RELEASE and earlier.get(key) != value:
             was = f" ({earlier.get(key)}, not {value})" * (len(f"{earlier.get(key)}{value}") < 50)
             advice = "Apply a new pen file with `lb report`, or give" if key == "pen" else "Give"
             raise InputError(
                 f"{folder} is not empty: it holds {state} with different {key}{was}. {advice} a new folder."
             )
+    return earlier[RELEASE]
 
 
 @contextmanager

@@ -25,10 +25,10 @@ rules:
 def apply(pen_run, tmp_path):
     shutil.copytree(pen_run.folder, tmp_path / "run")
 
-    def apply(**files):
+    def apply(video=False, **files):
         for name, text in files.items():
             (tmp_path / f"{name}.yaml").write_text(text)
-        return revise(tmp_path / "run", **{name: tmp_path / f"{name}.yaml" for name in files})
+        return revise(tmp_path / "run", video=video, **{name: tmp_path / f"{name}.yaml" for name in files})
 
     return apply
 
@@ -37,6 +37,15 @@ def test_changes_nothing_unasked(pen_run, apply):
     folder = apply().folder
     for path in [*folder.glob("*.csv"), folder / "run.json", folder / "report.html"]:
         assert path.read_bytes() == (pen_run.folder / path.name).read_bytes(), path.name
+
+
+def test_an_outdated_video_is_drawn_again(pen_run, apply):
+    def drawn(**options):
+        return (apply(**options).folder / "annotated.mp4").read_bytes()
+
+    first = (pen_run.folder / "annotated.mp4").read_bytes()
+    assert drawn(video=None) == drawn(video=False, corrections="names: {2: Bea}") == first
+    assert drawn(video=None, corrections="names: {2: Ada}") != first
 
 
 def test_zones_rules_and_distance_agree_with_the_simulation(pen, apply):
