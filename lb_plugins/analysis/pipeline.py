@@ -1,5 +1,6 @@
 """recording → detect → track → recognize → results, in a run folder that can be resumed."""
 
+import json
 import logging
 import math
 import os
@@ -15,7 +16,7 @@ from lb_plugins.analysis.doubt_pictures import doubt_pictures
 from lb_plugins.analysis.following import follow_animals
 from lb_plugins.analysis.journal import Journal
 from lb_plugins.analysis.models import Models
-from lb_plugins.analysis.provenance import describe_sources, fingerprint, sha256, versions
+from lb_plugins.analysis.provenance import describe_sources, fingerprint, versions
 from lb_plugins.analysis.results import Observed, write_results
 from lb_plugins.analysis.settings import Settings, When, parsed, part_of
 from lb_plugins.analysis.trackers import create_tracker
@@ -24,11 +25,21 @@ from lb_plugins.detection.choosing import Weights, find_weights
 from lb_plugins.errors import InputError
 from lb_plugins.ethogram.behavior import recorded_stretches
 from lb_plugins.formats.corrections import Corrections
+from lb_plugins.formats.files import sha256
 from lb_plugins.formats.pen import Pen, read_pen
 from lb_plugins.progress import Progress, silent
 from lb_plugins.runs.folder import INFO, STILL, UNFINISHED, VIDEO, Run
 from lb_plugins.runs.tables import ACTIONS, DETECTIONS, FRAMES, PICTURES
-from lb_plugins.runs.writer import RELEASE, fresh, note_request, publish, recover, require_same_run, store, writing
+from lb_plugins.runs.writer import (
+    RELEASE,
+    fresh,
+    note_request,
+    publish,
+    recover,
+    require_same_run,
+    store,
+    writing,
+)
 from lb_plugins.times import Clock, date_time, time_zone
 from lb_plugins.tracking.protocol import Tracker
 from lb_plugins.video.pictures import as_jpeg
@@ -152,6 +163,8 @@ def analyze(
                 write_results(staged, observed, layout, Corrections(), progress)
                 publish(staged, folder)
     run, to_draw = Run(folder), video and not (folder / VIDEO).exists()
+    if json.dumps(run.info["pen"]) != json.dumps(request["pen"]):
+        _log.warning(f"{folder} keeps the pen file that `lb report` gave it.")
     for warning in run.info["warnings"]:
         _log.warning(warning)
     if to_draw or (folder / UNFINISHED).exists():
@@ -179,7 +192,7 @@ class _Job:
         """All that decides the results."""
         return {
             "videos": fingerprint(self.recording),
-            **{name: sha256(path) for name, path in self.paths.items()},
+            **{name: path and sha256(path) for name, path in self.paths.items()},
             **asdict(self.settings),
             "start": self.clock.start and self.clock.start.isoformat(),
             "timezone": self.timezone,

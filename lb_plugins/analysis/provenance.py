@@ -2,7 +2,6 @@
 
 import hashlib
 from importlib.metadata import version
-from pathlib import Path
 from typing import Any
 
 import polars as pl
@@ -51,17 +50,6 @@ def fingerprint(recording: Recording) -> str:
         if source.video:
             with source.path.open("rb") as file:
                 digest.update(file.read(_SAMPLED_BYTES))
-    return digest.hexdigest()
-
-
-def sha256(path: Path | None) -> str | None:
-    """Of a folder, such as a gallery or some exported models: of all its files, in order of name."""
-    if path is None:
-        return None
-    digest = hashlib.sha256()
-    for inner in filter(Path.is_file, [path, *sorted(path.rglob("[!.]*"))]):
-        with inner.open("rb") as file:
-            hashlib.file_digest(file, lambda: digest)
     return digest.hexdigest()
 
 

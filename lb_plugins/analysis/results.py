@@ -133,7 +133,6 @@ def _completed(
         "tracking": facts,
         "pen": pen.model_dump(),
         "corrections": corrections.model_dump(),
-        "request": observed.info["request"] | {"pen": pen.model_dump()},
     }  # fmt: skip
 
 

@@ -73,7 +73,9 @@ def report(
     folder: RunFolder,
     pen: Pen = None,
     corrections: Annotated[Path | None, Option(help="A YAML file of swaps and names.")] = None,
-    video: Annotated[bool | None, Option(help="Draw annotated.mp4. By default, if it is out of date.")] = None,
+    video: Annotated[
+        bool | None, Option(help="Draw annotated.mp4. By default, if it is out of date.")
+    ] = None,
 ) -> None:
     """Apply new zones, rules or corrections to a run, without analyzing again."""
     with progress_bar() as progress:

@@ -27,20 +27,24 @@ def compile_detector(detector: Detector, frame_size: tuple[int, int], folder: Pa
     try:
         if detector.task == "obb" or not hasattr(detector.network.model[-1], "end2end"):
             raise NotImplementedError("only YOLO's upright boxes are decoded")
+        if detector.network.yaml.get("channels", 3) != 3:
+            raise NotImplementedError("only models of color pictures are compiled")
         scale = min(np.divide(detector.input_size, frame_size))
         size = [max(1, round(side * scale)) for side in frame_size]
         spare = np.subtract(detector.input_size, size) % max(32, int(detector.network.stride.max()))
         with warnings.catch_warnings(action="ignore"), torch.inference_mode():
             _convert(detector.network, (size + spare).tolist(), folder)
         facts |= {"size": size, "spare": spare.tolist()}
+    except (MemoryError, OSError):  # Not the model's fault, so not to be remembered.
+        raise
     except Exception as error:  # Anyone's layers may be in the model.
         facts["refusal"] = describe(error)
     (folder / FACTS).write_text(json.dumps(facts))
 
 
 def _convert(network: Any, size: list[int], folder: Path) -> None:
-    coarse = torch.rand(1, 3, 12, 12, generator=torch.Generator().manual_seed(0))
-    example = F.interpolate(coarse, size[::-1], mode="bilinear")
+    coarse = torch.rand(2, 3, 12, 12, generator=torch.Generator().manual_seed(0))
+    example, other = F.interpolate(coarse, size[::-1], mode="bilinear").split(1)
     picture, every_cell = example.permute(0, 2, 3, 1).contiguous(), torch.tensor(-1.0)
     cut, head, scans = _Cut(network), network.model[-1], list[tuple[Any, ...]]()
 
@@ -65,7 +69,9 @@ def _convert(network: Any, size: list[int], folder: Path) -> None:
         for name, x in zip(SCAN_CONSTANTS, scan[1:], strict=True)
     }
     np.savez(folder / SCANS, **constants)
-    differences = np.abs(Graph(folder)(picture[0].numpy(), -1) - all_rows(head, network(example)).numpy())
+    other = other / 2  # Unlike the example, since tracing freezes what a layer works out in plain Python.
+    rows = Graph(folder)(other[0].permute(1, 2, 0).contiguous().numpy(), -1)
+    differences = np.abs(rows - all_rows(head, network(other)).numpy())
     # An end-to-end head's rows are the best few, and among equal scores any.
     if not (differences[:, 4].max() < 1e-3 and (head.end2end or differences[:, :4].max() < 1)):
         raise ValueError("OpenVINO's results differ from PyTorch's")

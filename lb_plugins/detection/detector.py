@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from lb_plugins.boxes import SAME_ANIMAL_IOU, Detections, one_per_animal
+from lb_plugins.cores import usable_cores
 from lb_plugins.errors import InputError, describe
 from lb_plugins.offline import go_offline, paths_as_given, quiet
 
@@ -18,11 +19,13 @@ TASKS = ("detect", "segment", "pose", "obb")
 def find_device(name: str | None) -> Any:
     """The torch device, named as Ultralytics has it; by default a GPU if there is one."""
     go_offline()
-    from ultralytics.utils.torch_utils import select_device
+    from ultralytics.utils import torch_utils
 
+    # Each choice of a device sets torch's threads to this, which counts all the machine's cores.
+    torch_utils.NUM_THREADS = min(torch_utils.NUM_THREADS, usable_cores())
     try:
         with quiet("ultralytics"):
-            return select_device(name or "", verbose=False)
+            return torch_utils.select_device(name or "", verbose=False)
     except (ValueError, RuntimeError) as error:
         raise InputError(f"The device {name!r} is not available. Leave it out, or give cpu.") from error
 

@@ -5,9 +5,12 @@ from collections.abc import Sequence
 import cv2
 import numpy as np
 
+from lb_plugins.boxes import iou
+
 LONGEST_REUSE_S = 0.9  # Under the second that is the shortest bout by default.
 CELLS = 52  # Across the longer side: at 416 pixels, a detector's finest grid.
 CHANGE = 0.4  # Of the picture's own contrast, so that it holds by night as by day.
+SURE = 0.25  # Weaker boxes come and go all the time.
 
 
 def stand_ins(times: Sequence[float], pictures: Sequence[np.ndarray], longest_s: float) -> list[int]:
@@ -28,3 +31,9 @@ def stand_ins(times: Sequence[float], pictures: Sequence[np.ndarray], longest_s:
             chosen.append(index)
             seen, enough = cells, CHANGE * float(cells.std((0, 1)).mean())
     return chosen
+
+
+def agree(before: np.ndarray, after: np.ndarray) -> bool:
+    """Whether two frames' rows of box, score and class show the same animals doing the same."""
+    alike = (iou(before[:, :4], after[:, :4]) > 0.5) & (before[:, 5:] == after[:, 5])
+    return bool(alike.any(1)[before[:, 4] >= SURE].all() and alike.any(0)[after[:, 4] >= SURE].all())

@@ -1,5 +1,6 @@
 """Opens users' files, so that whatever is wrong with one gives a message that names it."""
 
+import hashlib
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -23,3 +24,12 @@ def reading(path: Path, kind: str = "text") -> Iterator[None]:
 def read_text(path: Path) -> str:
     with reading(path):
         return path.read_text(encoding="utf-8-sig")
+
+
+def sha256(path: Path) -> str:
+    """Of a folder, such as a gallery: of all but its hidden files, in order of name."""
+    digest = hashlib.sha256()
+    for inner in filter(Path.is_file, [path, *sorted(path.rglob("[!.]*"))]):
+        with inner.open("rb") as file:
+            hashlib.file_digest(file, lambda: digest)
+    return digest.hexdigest()

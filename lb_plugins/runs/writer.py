@@ -22,14 +22,17 @@ _LOCK, _REQUEST = ".lock", "request.json"
 
 def require_same_run(folder: Path, request: dict[str, Any]) -> str:
     """Refuse a folder that is neither empty nor from the same request. Returns the release that began it."""
+    asked = json.loads(json.dumps(request))
     if (folder / INFO).exists():
-        earlier, state = Run(folder).info["request"], "a run"
+        info, state = Run(folder).info, "a run"
+        # The pen file may be the first one, or that from `lb report`.
+        earlier = info["request"] | ({"pen": info["pen"]} if info["pen"] == asked["pen"] else {})
     elif (folder / UNFINISHED / _REQUEST).exists():
         earlier, state = json.loads((folder / UNFINISHED / _REQUEST).read_bytes()), "an unfinished run"
     else:
         require_empty(folder, frozenset({_LOCK, UNFINISHED} if (folder / _LOCK).exists() else ()))
         return request[RELEASE]
-    for key, value in json.loads(json.dumps(request)).items():
+    for key, value in asked.items():
         if key != RELEASE and earlier.get(key) != value:
             was = f" ({earlier.get(key)}, not {value})" * (len(f"{earlier.get(key)}{value}") < 50)
             advice = "Apply a new pen file with `lb report`, or give" if key == "pen" else "Give"

@@ -23,10 +23,13 @@ def require_pens(path: Path, pens: Mapping[str, dict[str, Any]]) -> None:
     defaults = {name: parameter.default for name, parameter in signature(analyze).parameters.items()}
     readers: dict[str, Callable[[str], Any]] = {"timezone": cache(time_zone), "start": date_time}
     read_pen = cache(partial(read_settings, model=Pen))
+    first_with: dict[str, str] = {}
     for name, options in pens.items():
         where = f"pens.{name}.sources"
         try:
             find_videos([Path(source) for source in options["sources"]])
+            if (twin := first_with.setdefault(repr(sorted(options.items())), name)) != name:
+                raise InputError(f"these and all options are those of {twin}, which would count twice.")
             where = f"pens.{name}"
             Settings(*((defaults | options)[key] for key in _SETTINGS))
             for key in options.keys() & readers:

@@ -1,5 +1,6 @@
 """`lb study`: a run folder for each pen, and tables of all of them together."""
 
+from contextlib import closing
 from pathlib import Path
 
 import polars as pl
@@ -8,7 +9,7 @@ from lb_plugins.cores import usable_cores
 from lb_plugins.errors import InputError, require_number
 from lb_plugins.formats.study import read_study
 from lb_plugins.progress import Progress, silent
-from lb_plugins.runs.folder import UNFINISHED, Run
+from lb_plugins.runs.folder import INFO, UNFINISHED, Run
 from lb_plugins.runs.outputs import require_empty
 from lb_plugins.runs.tables import SCHEMAS, write_table
 from lb_plugins.runs.writer import fresh, publish, writing
@@ -43,7 +44,8 @@ def run_study(
     columns = list(dict.fromkeys(key for own in labels.values() for key in own))
     for key in set(columns) & {"pen", *_OVERVIEW, *(name for schema in SCHEMAS.values() for name in schema)}:
         raise InputError(f"{path}: labels.{key}: the tables have a column of that name. Choose another.")
-    default = 2 if ray else max(1, usable_cores() // len(pens))
+    finished = {folder.parent.name for folder in out.glob(f"{PENS}/*/{INFO}")}
+    default = 2 if ray else max(1, usable_cores() // max(1, len(pens.keys() - finished)))
     share = require_number("--cores", default if cores is None else cores, 1, 1024, whole=True)
     if require_number("--gpus", gpus, 0, 1) and not ray:
         raise InputError("--gpus is for Ray. On this machine, give each pen its `device`.")
@@ -51,13 +53,19 @@ def run_study(
         require_ray(ray)
     if not _is_study(out):
         require_empty(out)
+    elif finished and not finished & pens.keys():
+        raise InputError(f"{out} holds a study of other pens, such as {min(finished)}. Give a new folder.")
     require_pens(path, pens)
-    jobs = {name: options | {"out": str(out / PENS / name)} for name, options in pens.items()}
-    with writing(out) as work:
+    order = sorted(pens, key=lambda name: name not in finished)  # Those take a moment, and may be refused.
+    jobs = {name: pens[name] | {"out": str(out / PENS / name)} for name in order}
+    outcomes = run_on_ray(jobs, share, gpus, ray) if ray else run_here(jobs, share)
+    with writing(out) as work, closing(outcomes):
         (out / PENS).mkdir(exist_ok=True)
         errors = {}
         progress("Pens", 0, len(jobs))
-        for name, error in run_on_ray(jobs, share, gpus, ray) if ray else run_here(jobs, share):
+        for name, error in outcomes:
+            if error and name in finished and (out / OVERVIEW).exists():
+                raise InputError(f"The combined tables are left as they were. Pen {name}: {error}")
             errors[name] = error
             progress("Pens", len(errors), len(jobs))
         runs = {name: Run(out / PENS / name) for name in pens if not errors[name]}

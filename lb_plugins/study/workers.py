@@ -2,13 +2,14 @@
 
 import logging
 import os
-from collections.abc import Iterator, Mapping
-from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor, as_completed
-from concurrent.futures.process import BrokenProcessPool
+from collections import Counter, deque
+from collections.abc import Generator, Mapping
+from contextlib import suppress
 from importlib.util import find_spec
 from multiprocessing import get_context, parent_process
+from multiprocessing.connection import Connection, wait
 from threading import Thread
-from typing import Any
+from typing import Any, cast
 
 import lb_plugins
 from lb_plugins import cores
@@ -35,34 +36,43 @@ def analyze_pen(options: dict[str, Any], share: int) -> str | None:
     return None
 
 
-def run_here(jobs: Jobs, share: int) -> Iterator[Outcome]:
+def run_here(jobs: Jobs, share: int) -> Generator[Outcome, None, None]:
     """In the order in which they finish."""
-
-    def attempt(name: str) -> Outcome:
-        for _ in range(1 + RETRIES):
-            with ProcessPoolExecutor(1, get_context("spawn"), _end_with_parent) as process:
-                try:
-                    return name, process.submit(analyze_pen, jobs[name], share).result()
-                except BrokenProcessPool:
-                    continue
-        return name, DIED
-
-    pool = ThreadPoolExecutor(max(1, cores.usable_cores() // share))
+    waiting, running, deaths, spawn = deque(jobs), dict[Any, Any](), Counter[str](), get_context("spawn")
     try:
-        yield from (done.result() for done in as_completed([pool.submit(attempt, name) for name in jobs]))
+        while waiting or running:
+            while waiting and len(running) < max(1, cores.usable_cores() // share):
+                name, (answer, reply) = waiting.popleft(), spawn.Pipe(duplex=False)
+                with reply:
+                    process = spawn.Process(target=_work, args=(jobs[name], share, reply), name=name)
+                    process.start()
+                running[answer] = process
+            for ready in wait(list(running), 0.2):  # Polars keeps Ctrl-C from ending an untimed wait.
+                process = running.pop(ready)
+                try:
+                    yield process.name, cast(Connection, ready).recv()
+                except EOFError:
+                    deaths[process.name] += 1
+                    if deaths[process.name] > RETRIES:
+                        yield process.name, DIED
+                    else:
+                        waiting.appendleft(process.name)
+                process.join()
     finally:
-        pool.shutdown(cancel_futures=True)
+        for process in running.values():
+            process.kill()
 
 
-def _end_with_parent() -> None:
-    """Left running, a worker would hold its pen's folder against the command that resumes."""
-
-    def wait() -> None:
+def _work(options: dict[str, Any], share: int, reply: Connection) -> None:
+    def end_with_parent() -> None:
+        """Left running, a worker would hold its pen's folder against the command that resumes."""
         if parent := parent_process():
             parent.join()
             os._exit(1)
 
-    Thread(target=wait, daemon=True).start()
+    Thread(target=end_with_parent, daemon=True).start()
+    with suppress(KeyboardInterrupt):
+        reply.send(analyze_pen(options, share))
 
 
 def require_ray(address: str) -> None:
@@ -74,7 +84,7 @@ def require_ray(address: str) -> None:
         )
 
 
-def run_on_ray(jobs: Jobs, share: int, gpus: float, address: str) -> Iterator[Outcome]:
+def run_on_ray(jobs: Jobs, share: int, gpus: float, address: str) -> Generator[Outcome, None, None]:
     """Every node needs lb-plugins, and the videos and the results under the same paths."""
     os.environ["RAY_USAGE_STATS_ENABLED"] = "0"
     import ray
@@ -92,11 +102,13 @@ def run_on_ray(jobs: Jobs, share: int, gpus: float, address: str) -> Iterator[Ou
         task = ray.remote(num_cpus=share, num_gpus=gpus, max_retries=RETRIES, max_calls=1)(analyze_pen)
         running = {task.remote(options, share): name for name, options in jobs.items()}
         while running:
-            (done,), _ = ray.wait(list(running))
-            try:
-                failure = ray.get(done)
-            except ray.exceptions.RayError as error:
-                failure = DIED if isinstance(error, ray.exceptions.WorkerCrashedError) else describe(error)
-            yield running.pop(done), failure
+            for done in ray.wait(list(running), timeout=0.2)[0]:
+                try:
+                    failure = ray.get(done)
+                except ray.exceptions.RayError as error:
+                    failure = (
+                        DIED if isinstance(error, ray.exceptions.WorkerCrashedError) else describe(error)
+                    )
+                yield running.pop(done), failure
     finally:
         ray.shutdown()

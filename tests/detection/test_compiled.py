@@ -1,5 +1,6 @@
 import json
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 import cv2
 import numpy as np
@@ -14,10 +15,12 @@ from lb_plugins.demo.camera import Camera
 from lb_plugins.demo.pen import HEIGHT, LYING, STANDING, WIDTH, SimulatedPen
 from lb_plugins.demo.run import film
 from lb_plugins.detection.compiled import load_compiled
+from lb_plugins.detection.compiling import compile_detector
 from lb_plugins.detection.decoding import all_rows, confident_rows
 from lb_plugins.detection.detector import Detector
 from lb_plugins.detection.stillness import stand_ins
 from lb_plugins.video.reader import Video
+from lb_plugins.video.writer import write_video
 
 
 def assert_same_boxes(weights, image, image_size, classes=None):
@@ -96,7 +99,45 @@ def test_a_short_bout_in_a_still_pen_survives(tmp_path):
     )
     run = analyze(video, model=WEIGHTS, out=tmp_path / "run")
     assert run.bouts.select("behavior", "start_s").rows() == [("lying", 0), ("standing", 2.4), ("lying", 3.6)]
-    assert run.scan("detections.parquet").collect()["confidence"].n_unique() <= 8
+    assert run.scan("detections.parquet").collect()["confidence"].n_unique() <= 12
+
+
+def test_a_flicker_of_the_detector_is_not_stretched_into_a_bout(tmp_path):
+    """A posture on the border between two classes, which changes too little to count."""
+    place = (np.full((1, 1, 2), 160.0), np.zeros((1, 1)))
+    lying, standing = (
+        Camera(SimulatedPen(0, 5, False, *place, np.full((1, 1), own))).frame(0) for own in (LYING, STANDING)
+    )
+    shares = np.where(np.isin(np.arange(30), [10, 20]), 0.70, 0.57)
+    frames = ((lying * (1 - share) + standing * share).astype(np.uint8) for share in shares)
+    write_video(tmp_path / "a.mp4", zip(np.arange(30) / 5, frames, strict=True), (WIDTH, HEIGHT), 5)
+    run = analyze(tmp_path / "a.mp4", model=WEIGHTS, out=tmp_path / "run", animals=1)
+    found = run.scan("detections.parquet").collect()
+    assert found.filter(detected_as="standing")["time_s"].to_list() == [2, 4]
+    assert run.bouts["behavior"].to_list() == ["lying"] and found["confidence"].n_unique() < 30
+
+
+class Brightened(torch.nn.Module):
+    def forward(self, x):
+        return x * 0.5 / float(x.mean())
+
+
+def test_a_layer_that_tracing_would_freeze_runs_in_pytorch(tmp_path):
+    detector = Detector(WEIGHTS, None, "cpu", 64)
+    first = detector.network.model[0]
+    first.conv = torch.nn.Sequential(Brightened(), first.conv)
+    compile_detector(detector, (64, 64), tmp_path)
+    assert "differ from PyTorch's" in (tmp_path / "facts.json").read_text()
+
+
+def test_a_damaged_cache_is_compiled_again(pen, tmp_path, monkeypatch):
+    monkeypatch.setenv("LB_PLUGINS_CACHE", str(tmp_path))
+    weights = Path(__file__).parents[1] / "stored" / "0.1.0" / "detector.pt"
+    load_compiled(weights, None, None, (WIDTH, HEIGHT), 1)
+    (graph,) = tmp_path.glob("*/graph.bin")
+    graph.write_bytes(bytes(graph.stat().st_size))
+    assert_same_boxes(weights, Camera(pen).frame(0), None)
+    assert any(graph.read_bytes())
 
 
 def test_a_small_change_counts_in_the_dark_and_noise_does_not(pen):

@@ -1,4 +1,5 @@
 import shutil
+import signal
 import socket
 import subprocess
 import sys
@@ -10,7 +11,7 @@ import polars as pl
 import psutil
 import pytest
 
-from lb_plugins import InputError
+from lb_plugins import InputError, revise
 from lb_plugins.demo import WEIGHTS
 from lb_plugins.study.run import run_study
 
@@ -97,12 +98,41 @@ def test_a_pen_that_fails_is_named_and_the_others_finish(study, command, tmp_pat
     assert set(pl.read_csv(tmp_path / "out" / "pen_budget.csv")["pen"]) == {1}
 
 
+def test_a_study_is_combined_again_after_a_revision_and_never_spoiled(study, tmp_path):
+    out = tmp_path / "out"
+    run_study(study, out)
+    (tmp_path / "pen.yaml").write_text("names: {1: Ada}")
+    revise(out / "pens" / "east", pen=tmp_path / "pen.yaml")
+    assert run_study(study, out)["error"].null_count() == 2
+    budget = (out / "budget.csv").read_text()
+    for text, cause in [
+        (STUDY + "fps: 2", "left as they were.*different fps"),
+        (STUDY.replace("1:", "2:").replace("east", "west"), "study of other pens"),
+    ]:
+        study.write_text(text)
+        with pytest.raises(InputError, match=cause):
+            run_study(study, out)
+    assert "Ada" in budget and (out / "budget.csv").read_text() == budget
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="It has no such signal.")
+def test_an_interruption_starts_no_further_pen(study, tmp_path):
+    process = psutil.Popen(
+        [Path(sys.executable).with_name("lb"), "study", study, "--out", tmp_path / "out", "--cores", "99"],
+        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
+    )
+    wait_for((tmp_path / "out" / "pens" / "1" / "unfinished" / "request.json").exists, process)
+    process.send_signal(signal.SIGINT)
+    assert process.wait(30) and not (tmp_path / "out" / "pens" / "east").exists()
+
+
 @pytest.mark.parametrize(
     ("old", "new", "cause"),
     [
         ("a.mp4", "b.mp4", "pens.1.sources: .*b.mp4 does not exist"),
         ("to:", "until:", "pens.east: there is no key 'until'"),
         ("east", "../east", "must do for a folder"),
+        ("[films/*.mp4], to: 0:06", "films/a.mp4", "pens.east.sources: .*would count twice"),
         ("diet", "animal", "labels.animal"),
         ("animals: 4", "animals: four", "animals: .*integer"),
     ],

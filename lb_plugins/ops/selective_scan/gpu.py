@@ -19,23 +19,24 @@ CHUNK, BLOCK = 64, 128
 
 @cache
 def triton_scan(device: torch.device) -> Callable[..., Tensor] | None:
-    """`selective_scan_triton`, once it has given PyTorch's outputs and gradients on this device."""
-    if find_spec("triton") is None:
-        return None
+    """Triton also needs a C compiler, and a recent GPU."""
+    return verified(selective_scan_triton, "Triton", device) if find_spec("triton") else None
+
+
+def verified(scan: Callable[..., Tensor], name: str, device: torch.device) -> Callable[..., Tensor] | None:
+    """The scan, once it has given PyTorch's outputs and gradients on this device."""
     try:
         with torch.inference_mode(False), torch.enable_grad():
             inputs = random_inputs(1, 2 * CHUNK + 3, 16, device=device)
-            ours, plain = (
-                with_gradients(scan, inputs) for scan in (selective_scan_triton, selective_scan_parallel)
-            )
+            ours, plain = (with_gradients(own, inputs) for own in (scan, selective_scan_parallel))
             for one, other in zip(ours, plain, strict=True):
                 torch.testing.assert_close(one, other, rtol=0, atol=0.01 * float(other.abs().max()))
-    except Exception as error:  # Triton also needs a C compiler, and a recent GPU.
+    except Exception as error:
         logging.getLogger("lb_plugins").warning(
-            "lb-plugins: Triton does not work here (%s), so scans use plain PyTorch.", describe(error)
+            "lb-plugins: %s does not work here (%s), so scans go without it.", name, describe(error)
         )
         return None
-    return selective_scan_triton
+    return scan
 
 
 def selective_scan_triton(

@@ -1,29 +1,26 @@
 """The selective scan through mamba-ssm's CUDA kernel."""
 
-import logging
 from collections.abc import Callable
 from functools import cache
 from importlib.util import find_spec
 
+import torch
 from torch import Tensor
 
-from lb_plugins.errors import describe
+from lb_plugins.ops.selective_scan.gpu import verified
 from lb_plugins.ops.selective_scan.reference import in_scan_order, sum_directions
 
 
 @cache
-def mamba_kernel() -> Callable[..., Tensor] | None:
-    """mamba-ssm's `selective_scan_fn`, if it is installed and was built for this PyTorch."""
-    if find_spec("mamba_ssm") is None:
-        return None
-    try:
+def mamba_scan(device: torch.device) -> Callable[..., Tensor] | None:
+    """If mamba-ssm is installed, and was built for this PyTorch and this GPU."""
+
+    def scan(*inputs: Tensor) -> Tensor:
         from mamba_ssm.ops.selective_scan_interface import selective_scan_fn
-    except ImportError as error:
-        logging.getLogger("lb_plugins").warning(
-            "lb-plugins: mamba-ssm does not load (%s), so scans go without it.", describe(error)
-        )
-        return None
-    return selective_scan_fn
+
+        return selective_scan_mamba(selective_scan_fn, *inputs)
+
+    return verified(scan, "mamba-ssm", device) if find_spec("mamba_ssm") else None
 
 
 def selective_scan_mamba(

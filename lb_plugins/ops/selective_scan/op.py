@@ -6,7 +6,7 @@ import torch
 from torch import Tensor
 
 from lb_plugins.ops.selective_scan.gpu import triton_scan
-from lb_plugins.ops.selective_scan.mamba import mamba_kernel, selective_scan_mamba
+from lb_plugins.ops.selective_scan.mamba import mamba_scan
 from lb_plugins.ops.selective_scan.parallel import selective_scan_parallel
 from lb_plugins.ops.tracing import SCAN_STAND_IN, exporting
 
@@ -23,9 +23,7 @@ def selective_scan(
             y = selective_scan_parallel(*inputs, order)  # type: ignore[call-arg]
         elif u.device.type == "cpu":
             y = torch.ops.lb_plugins.selective_scan(*inputs, order)
-        elif u.is_cuda and (kernel := mamba_kernel()):
-            y = selective_scan_mamba(kernel, *inputs, order)  # type: ignore[call-arg]
-        elif u.is_cuda and (scan := triton_scan(u.device)):
+        elif u.is_cuda and (scan := mamba_scan(u.device) or triton_scan(u.device)):
             y = scan(*inputs, order)
         else:
             y = selective_scan_parallel(*inputs, order)  # type: ignore[call-arg]
