@@ -29,6 +29,7 @@ from lb_plugins.video.reader import Video
 from lb_plugins.video.writer import write_video
 
 SECONDS, SIZE, BIN = 300, 416, Path(sys.executable).parent
+ENCODING = "-an -vf fps=25,scale=1920:1080,setsar=1 -preset veryfast -g 50 -pix_fmt yuv420p"
 DECODE = "import av, sys; c = av.open(sys.argv[1]); c.streams.video[0].thread_type = 'AUTO'; "
 DECODE += "any(not frame for frame in c.decode(video=0))"
 
@@ -42,18 +43,7 @@ def timed(*command: object) -> float:
 def commands(work: Path, clip: str, *models: str) -> None:
     """The first second is analyzed beforehand, which compiles the model; that time is given apart."""
     once, video = work / "once.mp4", work / "pen.mp4"
-    encoding = [
-        "-an",
-        "-vf",
-        "fps=25,scale=1920:1080,setsar=1",
-        "-preset",
-        "veryfast",
-        "-g",
-        50,
-        "-pix_fmt",
-        "yuv420p",
-    ]
-    timed("ffmpeg", "-i", clip, *encoding, once)
+    timed("ffmpeg", "-i", clip, *ENCODING.split(), once)
     timed("ffmpeg", "-stream_loop", -1, "-i", once, "-t", SECONDS, "-c", "copy", video)
     decode_s = timed(sys.executable, "-c", DECODE, video)
     print(f"{Path(clip).name}: decoding alone, on all cores, {decode_s:.1f} s")
@@ -133,11 +123,8 @@ def mean_ap(work: Path, dataset: str, *models: str) -> None:
 def budgets(work: Path, video: str, animals: str, model: str) -> None:
     run = partial(analyze, video, model=model, animals=int(animals))
     plain, fast = run(out=work / "plain", plain=True), run(out=work / "fast")
-    for name in "budget.csv", "pen_budget.csv":
-        one, other = (
-            own.table(name).drop_nulls("share").sort("behavior", "share")["share"] for own in (plain, fast)
-        )
-        print(f"{name}: shares differ by up to {100 * (one - other).abs().max():.2f} points")
+    one, other = (own.budget.drop_nulls("share").sort("animal", "behavior")["share"] for own in (plain, fast))
+    print(f"An animal's shares differ by up to {100 * (one - other).abs().max():.2f} points")
     looked = (
         fast.scan("detections.parquet")
         .group_by("time_s")
