@@ -1,5 +1,6 @@
 """Pictures from before and after the likeliest swaps, for a person to judge."""
 
+from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
 import cv2
@@ -16,6 +17,7 @@ from lb_plugins.video.pictures import as_jpeg
 from lb_plugins.video.recording import Recording
 
 MOST_MOMENTS = 200
+READERS = 2  # One decodes while the other opens and seeks.
 SIZE = np.array([480, 320])
 CLEAR_OF_S, SEARCHED_FRAMES = 1.5, 300
 
@@ -30,9 +32,15 @@ def doubt_pictures(followed: Followed, frames: pl.DataFrame, recording: Recordin
         rows = followed.tracks.filter(pl.col("time_s").is_between(*near), ~pl.col("interpolated")).collect()
         shots += _shots(moment, rows)
     shots.sort(key=lambda shot: shot[0])
-    pictures = recording.pictures_at(shot[0] for shot in shots) if recording else ()
-    for (time_s, side, moment, rows, region), picture in zip(shots, pictures, strict=False):
-        moment |= {f"{side}_s": time_s, side: as_jpeg(_draw(picture, rows, moment["animals"], region))}
+
+    def take(own: list[tuple[Any, ...]]) -> None:
+        pictures = recording.pictures_at(shot[0] for shot in own) if recording else ()
+        for (time_s, side, moment, rows, region), picture in zip(own, pictures, strict=False):
+            moment |= {f"{side}_s": time_s, side: as_jpeg(_draw(picture, rows, moment["animals"], region))}
+
+    each = 1 + len(shots) // READERS
+    with ThreadPoolExecutor(READERS) as pool:
+        list(pool.map(take, (shots[first : first + each] for first in range(0, len(shots), each))))
     return pl.DataFrame(moments, PARQUET_SCHEMAS[PICTURES])
 
 
@@ -60,13 +68,11 @@ def _moments(doubts: pl.DataFrame) -> list[dict[str, Any]]:
 def _shots(moment: dict[str, Any], rows: pl.DataFrame) -> list[tuple[Any, ...]]:
     """On each side, the frame that shows the most of the animals, well apart and near the moment."""
     concerned, chosen = rows.filter(pl.col("tracked_as").is_in(moment["animals"])), {}
+    by_time = concerned.select("time_s", *EDGES).rows_by_key("time_s")
     for side, sign in ("before", -1), ("after", 1):
         costs = {
-            time_s: (
-                -len(own),
-                covered_share(own.select(EDGES).to_numpy()).max() + abs(away_s - CLEAR_OF_S) / 20,
-            )
-            for (time_s,), own in concerned.partition_by("time_s", as_dict=True).items()
+            time_s: (-len(own), covered_share(np.array(own)).max() + abs(away_s - CLEAR_OF_S) / 20)
+            for time_s, own in by_time.items()
             if (away_s := sign * (time_s - moment["time_s"] + 1e-4)) > 0
         }
         if costs:

@@ -48,7 +48,7 @@ class Graph:
         except Empty:
             with self._compiling:
                 request = self._compile().create_infer_request()
-        rows = request.infer([picture[None], np.float32(least)])[0]
+        rows = request.infer([picture[None], np.float32(least)], share_inputs=True)[0]
         self._idle.put(request)
         return rows
 

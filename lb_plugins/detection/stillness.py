@@ -10,6 +10,7 @@ from lb_plugins.boxes import iou
 LONGEST_REUSE_S = 0.9  # Under the second that is the shortest bout by default.
 CELLS = 52  # Across the longer side: at 416 pixels, a detector's finest grid.
 CHANGE = 0.4  # Of the picture's own contrast, so that it holds by night as by day.
+TWITCH = 2  # So few changed cells are an ear or a tail.
 SURE = 0.25  # Weaker boxes come and go all the time.
 
 
@@ -24,7 +25,7 @@ def stand_ins(times: Sequence[float], pictures: Sequence[np.ndarray], longest_s:
         if (
             chosen
             and times[index] - times[chosen[-1]] < longest_s
-            and cv2.absdiff(cells, seen).max() <= enough
+            and np.count_nonzero(cv2.absdiff(cells, seen).max(2) > enough) <= TWITCH
         ):
             chosen.append(chosen[-1])
         else:

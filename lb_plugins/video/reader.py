@@ -12,6 +12,7 @@ from pathlib import Path
 import av
 import numpy as np
 
+from lb_plugins.cores import usable_cores
 from lb_plugins.errors import InputError
 from lb_plugins.video.clock import SHORTEST_HOLE_S, Stamped, Timed, on_clock, sample
 from lb_plugins.video.converting import as_bgr
@@ -21,6 +22,7 @@ Pending = Callable[..., np.ndarray]
 
 _NO_TIMESTAMPS = {"h264", "hevc", "mjpeg", "m4v", "jpeg_pipe"}
 _INDEXED = {"mov", "matroska", "avi"}  # Their timestamps never restart, so a seek is safe.
+_MOST_THREADS = 8
 _RUN_UP_FRAMES = 8  # Decoded before those wanted, since the clock judges a frame by its neighbors.
 
 
@@ -72,7 +74,7 @@ class Video:
 
     def _frames_before(self, time_s: float) -> Iterator[Stamped[av.VideoFrame]]:
         """From a few frames before that time if the index leads there, and otherwise from the start."""
-        early_s = _RUN_UP_FRAMES / self.frame_rate
+        early_s, threads = _RUN_UP_FRAMES / self.frame_rate, min(usable_cores(), _MOST_THREADS)
         while self.can_seek and early_s < time_s:
             with self._open() as container:
                 stream = container.streams.video[0]
@@ -82,14 +84,14 @@ class Video:
                     )
                 except av.FFmpegError:
                     break
-                frames = _intact_frames(container)
+                frames = _intact_frames(container, threads=threads)
                 run_up = list(islice(frames, _RUN_UP_FRAMES // 2))
                 if run_up and run_up[-1].time_s < self._origin_s + time_s:
                     yield from chain(run_up, frames)
                     return
             early_s *= 8
         with self._open() as container:
-            yield from _intact_frames(container)
+            yield from _intact_frames(container, threads=threads)
 
     def frames(self, fps: float) -> Iterator[Timed[np.ndarray]]:
         """BGR pictures, at most about `fps` a second."""
@@ -224,20 +226,24 @@ def _refusal(container: av.container.InputContainer) -> str | None:
 
 
 def _intact_frames(
-    container: av.container.InputContainer, packets: list[av.Packet | None] | None = None
+    container: av.container.InputContainer, packets: list[av.Packet | None] | None = None, threads: int = 1
 ) -> Iterator[Stamped[av.VideoFrame]]:
     """Decode past damage. Pictures from there to the next key frame are wrong, and are dropped."""
     stream = container.streams.video[0]
+    if threads > 1:
+        stream.codec_context.thread_type, stream.codec_context.thread_count = "FRAME", threads
+    later_keys = deque[bool](maxlen=threads - 1)  # With threads, an error is told that many packets late.
     broken = lost = False
     key_frame_sent = True
     time_s = 0.0
     for packet in packets or _packets(container):
+        later_keys.append(is_key := bool(packet and packet.is_keyframe))
         try:
             frames = stream.decode(packet)
         except av.FFmpegError:
-            broken, lost, key_frame_sent = True, True, False
+            broken, lost, key_frame_sent = True, True, any(later_keys)
             continue
-        key_frame_sent |= bool(packet and packet.is_keyframe)
+        key_frame_sent |= is_key
         for frame in frames:
             broken = frame.is_corrupt or (broken and not (frame.key_frame and key_frame_sent))
             # AVI keeps decoding times only, and its last pictures come out with none.

@@ -15,7 +15,7 @@ from lb_plugins.video.placing import Source
 from lb_plugins.video.reader import Pending, Video
 
 SEAM_S = 1.0  # Names give whole seconds, so a shorter pause between two files is none.
-WORTH_A_SEEK_S = 20.0
+WORTH_A_SEEK_S = 3.0  # Recorders write a key frame every one to four seconds.
 Thin = Callable[[Iterator[Timed[Pending]]], Iterable[Timed[Pending]]]
 
 

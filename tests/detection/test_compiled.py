@@ -144,7 +144,7 @@ def test_a_small_change_counts_in_the_dark_and_noise_does_not(pen):
     night = Camera(pen).frame(0) // 6
     noisy = (night + np.random.default_rng(0).integers(0, 2, night.shape)).astype(np.uint8)
     moved = night.copy()
-    moved[100:115, 100:115] += 15
+    moved[100:118, 100:118] += 15
     assert stand_ins([0, 0.2, 0.4, 0.6, 1.4], [night, noisy, moved, moved, moved], 0.9) == [0, 0, 2, 2, 4]
 
 
