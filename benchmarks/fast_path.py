@@ -28,9 +28,9 @@ from lb_plugins.detection import compiled, detector
 from lb_plugins.video.reader import Video
 from lb_plugins.video.writer import write_video
 
-SECONDS, SIZE, BIN = 300, 416, Path(sys.executable).parent
+SECONDS, SIZE, TURNS, BIN = 300, 416, 3, Path(sys.executable).parent
 ENCODING = "-an -vf fps=25,scale=1920:1080,setsar=1 -preset veryfast -g 50 -pix_fmt yuv420p"
-DECODE = "import av, sys; c = av.open(sys.argv[1]); c.streams.video[0].thread_type = 'AUTO'; "
+DECODE = "import av, sys; c = av.open(sys.argv[1]); c.streams.video[0].codec_context.thread_type = 'AUTO'; "
 DECODE += "any(not frame for frame in c.decode(video=0))"
 
 
@@ -51,11 +51,12 @@ def commands(work: Path, clip: str, *models: str) -> None:
         ours = BIN / "lb", "analyze", video, "--model", model, "--imgsz", SIZE, "--out"
         first_s = timed(*ours, work / f"first{number}", "--to", 1)
         options = f"imgsz={SIZE} vid_stride=5 tracker=bytetrack.yaml save=False project={work}".split()
-        stock_s = timed(BIN / "yolo", "track", f"model={model}", f"source={video}", *options)
-        ours_s = timed(*ours, work / f"run{number}")
+        stock = BIN / "yolo", "track", f"model={model}", f"source={video}", *options
+        turns = [(timed(*stock), timed(*ours, work / f"run{number}-{turn}")) for turn in range(TURNS)]
+        (stock_s, ours_s), ratios = np.median(turns, 0), [one / other for one, other in turns]
         print(
             f"{model}: yolo track {stock_s:.1f} s, lb analyze {ours_s:.1f} s, "
-            f"{stock_s / ours_s:.2f}× as fast, "
+            f"{stock_s / ours_s:.2f}× as fast ({min(ratios):.2f} to {max(ratios):.2f}), "
             f"{ours_s / decode_s:.2f}× decoding, {SECONDS / ours_s:.1f} camera-days a day; "
             f"first second {first_s:.1f} s",
             flush=True,

@@ -49,7 +49,7 @@ class _Reader:
     def pictures(self, times: np.ndarray, crop: np.ndarray | None) -> list[np.ndarray]:
         """Empty where the recording has a gap."""
         if not self._held or self._recording.quicker_afresh(*self._held[-1], times[0]):
-            self._frames, self._held = self._recording.decoded(times[0]), []
+            self._frames, self._held = self._recording.frames(None, times[0]), []
         while not (self._held and self._held[-1][1].shows_by(times[-1])):
             if (following := next(self._frames, None)) is None:
                 return []

@@ -110,7 +110,7 @@ def sample(frames: Iterable[Timed[Picture]], fps: float) -> Iterator[Timed[Pictu
     """Keep the first picture of every 1/fps seconds, and the first after a gap; each covers those skipped."""
     held = None
     for frame in frames:
-        if held and held.end_s == frame.time_s and _slot(frame.time_s, fps) == _slot(held.time_s, fps):
+        if held and held.end_s == frame.time_s and same_slot(held.time_s, frame.time_s, fps):
             held = held._replace(end_s=frame.end_s)
             continue
         if held:
@@ -120,5 +120,6 @@ def sample(frames: Iterable[Timed[Picture]], fps: float) -> Iterator[Timed[Pictu
         yield held
 
 
-def _slot(time_s: float, fps: float) -> int:
-    return int((time_s + 0.001) * fps)  # Containers round timestamps to as little as a millisecond.
+def same_slot(before_s: float, time_s: float, fps: float) -> bool:
+    """Whether `sample` takes them for one. Containers round timestamps to as little as a millisecond."""
+    return int((before_s + 0.001) * fps) == int((time_s + 0.001) * fps)

@@ -12,17 +12,16 @@ from pathlib import Path
 import av
 import numpy as np
 
-from lb_plugins.cores import usable_cores
 from lb_plugins.errors import InputError
-from lb_plugins.video.clock import SHORTEST_HOLE_S, Stamped, Timed, on_clock, sample
+from lb_plugins.video.clock import SHORTEST_HOLE_S, Stamped, Timed, on_clock, same_slot, sample
 from lb_plugins.video.converting import as_bgr
+from lb_plugins.video.decoding import Follows, can_skip, intact_frames, packets_of, quick_frames
 
 Pending = Callable[..., np.ndarray]
 """Gives a decoded frame as a BGR picture, which costs more than decoding it. It may be given a size."""
 
 _NO_TIMESTAMPS = {"h264", "hevc", "mjpeg", "m4v", "jpeg_pipe"}
 _INDEXED = {"mov", "matroska", "avi"}  # Their timestamps never restart, so a seek is safe.
-_MOST_THREADS = 8
 _RUN_UP_FRAMES = 8  # Decoded before those wanted, since the clock judges a frame by its neighbors.
 
 
@@ -33,7 +32,7 @@ class Video:
         self.path = path
         with self._open() as container:
             stream = container.streams.video[0]
-            first = next(_intact_frames(container), None)
+            first = next(intact_frames(container), None)
             if first is None:
                 raise InputError(
                     f"{path}: no picture in it can be decoded. The file is damaged or encrypted."
@@ -43,6 +42,9 @@ class Video:
             self._quarter_turns = round(first.picture.rotation / 90) % 4
             self.frame_rate = float(stream.guessed_rate or 25)
             self.can_seek = container.format.name.split(",")[0] in _INDEXED
+            self._can_skip = (
+                self.can_seek and container.format.name != "avi" and can_skip(stream, first.picture)
+            )
             start_s = float((stream.start_time or 0) * (stream.time_base or 0))
             self.expected_s = _claimed_s(container, start_s)
             lost_start = SHORTEST_HOLE_S < first.time_s - start_s < (self.expected_s or 0)
@@ -58,23 +60,45 @@ class Video:
         with self._open() as container:
             stamps = (
                 Stamped(float(packet.dts * packet.time_base), False, None)
-                for packet in _packets(container)
+                for packet in packets_of(container)
                 if packet and packet.dts is not None
             )
             timed_s = max((frame.end_s for frame in on_clock(stamps, 1 / self.frame_rate)), default=0)
         return timed_s or max(frame.end_s for frame in self.decoded())
 
-    def decoded(self, from_s: float = 0) -> Iterator[Timed[Pending]]:
-        """Every frame that ends after `from_s`, not yet converted. Damaged stretches are gaps."""
-        for time_s, end_s, frame in on_clock(
-            self._frames_before(from_s), 1 / self.frame_rate, self._origin_s
-        ):
-            if end_s > from_s:
-                yield Timed(time_s, end_s, partial(self._picture, frame))
+    def decoded(
+        self, from_s: float = 0, follows: Follows = lambda before_s, time_s: False
+    ) -> Iterator[Timed[Pending]]:
+        """Every frame that ends after `from_s`, not yet converted. Damaged stretches are gaps.
 
-    def _frames_before(self, time_s: float) -> Iterator[Stamped[av.VideoFrame]]:
+        A frame that merely `follows` the one before may be left undecoded. Asking for it then costs a seek.
+        """
+
+        def unwanted(before_s: float, time_s: float) -> bool:
+            before_s, time_s = (round(own - self._origin_s, 6) for own in (before_s, time_s))
+            near_the_end = time_s > (self.expected_s or 0) - 1  # A skipped frame is told with a later one.
+            return not near_the_end and (time_s < from_s - SHORTEST_HOLE_S or follows(before_s, time_s))
+
+        for time_s, end_s, frame in self._timed(from_s, unwanted if self._can_skip else None):
+            yield Timed(
+                time_s, end_s, partial(self._picture, frame) if frame else partial(self._again, time_s)
+            )
+
+    def _again(self, time_s: float, size: tuple[int, int] | None = None) -> np.ndarray:
+        for _, _, frame in self._timed(time_s, None):
+            if frame:
+                return self._picture(frame, size)
+        raise InputError(f"{self.path} has no picture at {time_s:.1f} s.")
+
+    def _timed(self, from_s: float, unwanted: Follows | None) -> Iterator[Timed[av.VideoFrame | None]]:
+        frames = on_clock(self._frames_before(from_s, unwanted), 1 / self.frame_rate, self._origin_s)
+        return (frame for frame in frames if frame.end_s > from_s)
+
+    def _frames_before(
+        self, time_s: float, unwanted: Follows | None
+    ) -> Iterator[Stamped[av.VideoFrame | None]]:
         """From a few frames before that time if the index leads there, and otherwise from the start."""
-        early_s, threads = _RUN_UP_FRAMES / self.frame_rate, min(usable_cores(), _MOST_THREADS)
+        early_s = _RUN_UP_FRAMES / self.frame_rate
         while self.can_seek and early_s < time_s:
             with self._open() as container:
                 stream = container.streams.video[0]
@@ -84,18 +108,19 @@ class Video:
                     )
                 except av.FFmpegError:
                     break
-                frames = _intact_frames(container, threads=threads)
+                frames = quick_frames(container, unwanted)
                 run_up = list(islice(frames, _RUN_UP_FRAMES // 2))
                 if run_up and run_up[-1].time_s < self._origin_s + time_s:
                     yield from chain(run_up, frames)
                     return
             early_s *= 8
         with self._open() as container:
-            yield from _intact_frames(container, threads=threads)
+            yield from quick_frames(container, unwanted)
 
     def frames(self, fps: float) -> Iterator[Timed[np.ndarray]]:
         """BGR pictures, at most about `fps` a second."""
-        return (Timed(time_s, end_s, convert()) for time_s, end_s, convert in sample(self.decoded(), fps))
+        frames = sample(self.decoded(0, partial(same_slot, fps=fps)), fps)
+        return (Timed(time_s, end_s, convert()) for time_s, end_s, convert in frames)
 
     def stills(self, count: int) -> Iterator[tuple[float, np.ndarray]]:
         """Up to `count` BGR pictures with their times, spread evenly from the first."""
@@ -123,7 +148,7 @@ class Video:
                     due.append(wanted.popleft())
                 packets = group.picture if exact or len(due) > 1 else group.picture[:1]
                 stream.codec_context.flush_buffers()
-                for frame in on_clock(_intact_frames(container, [*packets, None]), 1 / self.frame_rate):
+                for frame in on_clock(intact_frames(container, [*packets, None]), 1 / self.frame_rate):
                     if len(packets) == 1 or frame.shows_by(due[0] - group.time_s):
                         yield round(group.time_s + frame.time_s, 6), self._picture(frame.picture)
                         if not (due := [own for own in due if not frame.shows_by(own - group.time_s)]):
@@ -139,7 +164,7 @@ class Video:
 
         def stamped() -> Iterator[Stamped[av.Packet]]:
             time_s = 0.0
-            for packet in filter(None, _packets(container)):
+            for packet in filter(None, packets_of(container)):
                 stamp = packet.dts if in_order else packet.pts
                 time_s = time_s + frame_s if stamp is None else float(stamp * packet.time_base)
                 waiting.append(packet)
@@ -161,7 +186,7 @@ class Video:
     def numbered_frames(self, wanted: Container[int]) -> Iterator[tuple[int, np.ndarray]]:
         """BGR pictures by their count from 0, as labelling tools number them."""
         with self._open() as container:
-            for number, frame in enumerate(_intact_frames(container)):
+            for number, frame in enumerate(intact_frames(container)):
                 if frame.after_loss:
                     raise InputError(
                         f"{self.path} is damaged at frame {number}, so later frames cannot be counted."
@@ -223,42 +248,3 @@ def _refusal(container: av.container.InputContainer) -> str | None:
     if kind in ("image2", "tty") or kind.endswith("_pipe"):
         return "is not a video file"
     return None
-
-
-def _intact_frames(
-    container: av.container.InputContainer, packets: list[av.Packet | None] | None = None, threads: int = 1
-) -> Iterator[Stamped[av.VideoFrame]]:
-    """Decode past damage. Pictures from there to the next key frame are wrong, and are dropped."""
-    stream = container.streams.video[0]
-    if threads > 1:
-        stream.codec_context.thread_type, stream.codec_context.thread_count = "FRAME", threads
-    later_keys = deque[bool](maxlen=threads - 1)  # With threads, an error is told that many packets late.
-    broken = lost = False
-    key_frame_sent = True
-    time_s = 0.0
-    for packet in packets or _packets(container):
-        later_keys.append(is_key := bool(packet and packet.is_keyframe))
-        try:
-            frames = stream.decode(packet)
-        except av.FFmpegError:
-            broken, lost, key_frame_sent = True, True, any(later_keys)
-            continue
-        key_frame_sent |= is_key
-        for frame in frames:
-            broken = frame.is_corrupt or (broken and not (frame.key_frame and key_frame_sent))
-            # AVI keeps decoding times only, and its last pictures come out with none.
-            stamp = frame.dts if container.format.name == "avi" else frame.pts
-            if stamp is None:
-                time_s += float(1 / (stream.guessed_rate or 25))
-            else:
-                time_s = float(stamp * (stream.time_base or 0))
-            if not broken:
-                yield Stamped(time_s, lost, frame)
-            lost = broken
-
-
-def _packets(container: av.container.InputContainer) -> Iterator[av.Packet | None]:
-    """Where the container itself is unreadable the video ends, short of what its header claims."""
-    with contextlib.suppress(av.InvalidDataError, av.EOFError):
-        yield from (packet for packet in container.demux(video=0) if packet.size)
-    yield None  # Flushes the decoder.

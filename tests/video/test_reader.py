@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 
 from lb_plugins import InputError
+from lb_plugins.video.clock import sample
 from lb_plugins.video.reader import Video
 
 
@@ -14,7 +15,9 @@ def clip(path, codec="libx264", stretch=1, **container_options):
     """Six seconds at 25 fps with a key frame each second, and a white top left corner."""
     rng = np.random.default_rng(0)
     with av.open(path, "w", options=container_options) as container:
-        stream = container.add_stream(codec, 25, {"g": "25", "sc_threshold": "0", "bf": "2"})
+        stream = container.add_stream(
+            codec, 25, {"g": "25", "sc_threshold": "0", "bf": "2", "b_strategy": "0"}
+        )
         stream.codec_context.width, stream.codec_context.height = 96, 64
         stream.codec_context.sample_aspect_ratio = Fraction(stretch)
         for _ in range(150):
@@ -30,6 +33,24 @@ def test_reads_common_containers(tmp_path, name):
     frames = list(Video(clip(tmp_path / name)).frames(5))
     assert [frame.time_s for frame in frames] == pytest.approx(np.arange(30) / 5)
     assert frames[-1].end_s == 6
+
+
+@pytest.mark.parametrize("name", ["a.mp4", "a.mkv"])
+def test_skipping_and_threads_change_no_frame(tmp_path, name, monkeypatch):
+    video, rng = (
+        Video(clip(tmp_path / name, **{"movflags": "faststart"} if "mp4" in name else {})),
+        np.random.default_rng(0),
+    )
+    skipping = list(video.decoded(0, lambda before_s, time_s: True))
+    assert sum(frame.picture.func == video._again for frame in skipping) > 30
+    monkeypatch.setenv("LB_PLUGINS_CORES", "1")
+    every = [frame._replace(picture=frame.picture().tobytes()) for frame in video.decoded()]
+    monkeypatch.setenv("LB_PLUGINS_CORES", "4")
+    assert [frame._replace(picture=frame.picture().tobytes()) for frame in skipping] == every
+    for fps in rng.uniform(0.3, 30, 8):
+        assert [frame._replace(picture=frame.picture.tobytes()) for frame in video.frames(fps)] == list(
+            sample(every, fps)
+        )
 
 
 def test_tags_in_a_recorders_own_encoding_do_no_harm(tmp_path):

@@ -40,9 +40,9 @@ def test_gives_the_frames_that_reading_it_all_gives(tmp_path, name):
 
 @pytest.mark.parametrize("name", KINDS)
 def test_decodes_only_key_frames_where_they_suffice(tmp_path, name, monkeypatch):
-    path, decoded, decode = counting(tmp_path / name), [], reader._intact_frames
+    path, decoded, decode = counting(tmp_path / name), [], reader.intact_frames
     monkeypatch.setattr(
-        reader, "_intact_frames", lambda *given: (decoded.append(own) or own for own in decode(*given))
+        reader, "intact_frames", lambda *given: (decoded.append(own) or own for own in decode(*given))
     )
     assert skimmed(path, [0.5, 3.5, 7.9], exact=False) == pytest.approx([0, 3, 7])
     assert len(decoded) == 4  # One more, on opening.
@@ -56,7 +56,7 @@ def test_carries_on_where_timestamps_restart(tmp_path):
 
 
 def test_a_packet_with_a_wrong_timestamp_is_still_decoded(tmp_path, monkeypatch):
-    video, packets = Video(counting(tmp_path / "a.ts")), reader._packets
+    video, packets = Video(counting(tmp_path / "a.ts")), reader.packets_of
     wanted = list(video.frames(25))[45].picture
 
     def misdated(container):
@@ -65,7 +65,7 @@ def test_a_packet_with_a_wrong_timestamp_is_still_decoded(tmp_path, monkeypatch)
                 packet.dts -= 2 * packet.duration
             yield packet
 
-    monkeypatch.setattr(reader, "_packets", misdated)
+    monkeypatch.setattr(reader, "packets_of", misdated)
     assert (next(video.skim([1.8], exact=True))[1] == wanted).all()
 
 
