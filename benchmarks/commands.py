@@ -20,7 +20,7 @@ from lb_plugins.demo.camera import film
 from lb_plugins.demo.datasets import write_clips, write_dataset
 from lb_plugins.demo.pen import action_bouts, simulate
 
-SIZES = {"small": (20, 4, 2), "large": (600, 12, 40)}  # Seconds, animals, and tens of labelled pictures.
+SIZES = {"small": (20, 4, 2), "large": (600, 10, 40)}  # Seconds, animals, and tens of labelled pictures.
 CLIPS = "frame_size=32 clip_length=4 batch_size=8 clips_per_update=8 train_cfg.max_epochs=1"
 MIM = f"--cfg-options data_root=made {CLIPS} model.backbone.pretrained=None"
 TRAIN = "data=labelled/data.yaml imgsz=256 epochs=1 batch=8 plots=False pretrained=False project=yolo"
