@@ -1,6 +1,5 @@
 """recording → detect → track → recognize → results, in a run folder that can be resumed."""
 
-import json
 import logging
 import math
 import os
@@ -28,10 +27,9 @@ from lb_plugins.formats.corrections import Corrections
 from lb_plugins.formats.files import sha256
 from lb_plugins.formats.pen import Pen, read_pen
 from lb_plugins.progress import Progress, silent
-from lb_plugins.runs.folder import INFO, STILL, UNFINISHED, VIDEO, Run
+from lb_plugins.runs.folder import INFO, RELEASE, STILL, UNFINISHED, VIDEO, Run
 from lb_plugins.runs.tables import ACTIONS, DETECTIONS, FRAMES, PICTURES
 from lb_plugins.runs.writer import (
-    RELEASE,
     fresh,
     note_request,
     publish,
@@ -146,8 +144,6 @@ def analyze(
     request = job.request()
     recover(folder)
     request[RELEASE] = require_same_run(folder, request)
-    if request[RELEASE] != __version__:
-        _log.warning(f"{folder} keeps what lb-plugins {request[RELEASE]} found. A new folder starts afresh.")
 
     if not (folder / INFO).exists():
         follower = create_tracker(tracker, settings.animals, {}, appearance=bool(reid))
@@ -163,9 +159,7 @@ def analyze(
                 write_results(staged, observed, layout, Corrections(), progress)
                 publish(staged, folder)
     run, to_draw = Run(folder), video and not (folder / VIDEO).exists()
-    if json.dumps(run.info["pen"]) != json.dumps(request["pen"]):
-        _log.warning(f"{folder} keeps the pen file that `lb report` gave it.")
-    for warning in run.info["warnings"]:
+    for warning in [*run.info["warnings"], *run.kept]:
         _log.warning(warning)
     if to_draw or (folder / UNFINISHED).exists():
         with writing(folder) as work:

@@ -21,6 +21,7 @@ from lb_plugins.runs.tables import ACTIONS, DETECTIONS, IDENTITY, PICTURES
 from lb_plugins.runs.writer import fresh, publish, recover, store, writing
 from lb_plugins.video.recording import Recording
 
+_OUTDATED = ".video-outdated"  # Stays until it has been drawn again.
 _log = logging.getLogger("lb_plugins")
 
 
@@ -79,12 +80,15 @@ def revise(
         actions = run.scan(ACTIONS) if info["recognizer"] else None
         observed = Observed(info, run.frames, followed, actions, (run.folder / STILL).read_bytes(), pictures)
         write_results(staged, observed, layout, fixes, progress)
+        if (run.folder / VIDEO).exists() and (layout, fixes) != (before, fixed_before):
+            (staged / _OUTDATED).touch()
         run = publish(staged, run.folder)
-        if video is None and (run.folder / VIDEO).exists() and (layout, fixes) != (before, fixed_before):
+        if video is None and (run.folder / VIDEO).exists() and (run.folder / _OUTDATED).exists():
             recording = _recording_if_there(run, f"{VIDEO} still shows the run as it was")
         if recording:
             write_annotated_video(run, recording, fresh(staged), progress)
             publish(staged, run.folder)
+            (run.folder / _OUTDATED).unlink(missing_ok=True)
     for warning in run.info["warnings"]:
         _log.warning(warning)
     return run

@@ -41,9 +41,9 @@ class Footage:
 
     def parts(self) -> Iterator["_Part"]:
         """What a row can name: the whole, and each file of a run."""
-        yield _Part(self, self.path.resolve(), 0, self.recording.length_s)
+        yield _Part(self, _whole(self.path), 0, self.recording.length_s)
         for file in self.recording.sources if self.run else ():
-            yield _Part(self, file.path.resolve(), file.start_s, file.end_s - file.start_s)
+            yield _Part(self, _whole(file.path), file.start_s, file.end_s - file.start_s)
 
 
 class _Part(NamedTuple):
@@ -79,12 +79,17 @@ def read_intervals(labels: Path, footage: Sequence[Footage]) -> list[Cut]:
     """Behaviors that differ only in letter case are one, as first spelled."""
     sheet = read_sheet(labels, _COLUMNS, [["behavior", "start", "end"]])
     spellings, videos, intervals = dict[str, str](), dict[str | None, str](), []
-    named = cache(partial(_named, footage))
+    named, folders = cache(partial(_named, footage)), dict[Path, str]()
     for line, row in sheet.rows:
         if row.get("type", "").upper() == "POINT":
             continue
         try:
-            own, _, zero_s, length_s = named(name := row.get("video", ""))
+            own, path, zero_s, length_s = named(name := row.get("video", ""))
+            folder = PureWindowsPath(plain(name)).parent.name
+            if folder and folders.setdefault(path, folder) != folder:
+                raise ValueError(
+                    f"{path.name} is named in {folders[path]} and in {folder}, but the sources have one"
+                )
             if "type" in row and (
                 videos.setdefault(row.get("observation"), name) != name
                 or ";" in row.get("source", "")
@@ -115,6 +120,11 @@ def read_intervals(labels: Path, footage: Sequence[Footage]) -> list[Cut]:
             f"{labels} labels single animals in runs, and whole videos. Give only runs, or no run."
         )
     return intervals
+
+
+def _whole(path: Path) -> Path:
+    """A link to a video keeps its own name."""
+    return path.absolute() if path.is_file() else path.resolve()
 
 
 def _named(footage: Sequence[Footage], name: str) -> _Part:

@@ -33,10 +33,10 @@ def difference(a: np.ndarray, b: np.ndarray) -> np.ndarray:
     return _cells(np.abs(a.astype(np.int16) - b)).max(-1)
 
 
-def near_copies(thumbnails: np.ndarray, among: np.ndarray | None = None, turned: bool = True) -> np.ndarray:
+def near_copies(thumbnails: np.ndarray, among: np.ndarray | None = None) -> np.ndarray:
     """(pairs, 2) indices: a thumbnail, and a near copy of it in `among`, or else among the other thumbnails.
 
-    With `turned`, mirror images and quarter turns count. Only each thumbnail's few nearest are compared,
+    Mirror images and quarter turns count. Only each thumbnail's few nearest are compared,
     which keeps the time near to linear: a picture with hundreds of copies is paired with some of them.
     """
     others = thumbnails if among is None else among
@@ -50,7 +50,7 @@ def near_copies(thumbnails: np.ndarray, among: np.ndarray | None = None, turned:
     tree, ranks = KDTree(np.einsum("nc,ca->na", cells, axes)), range(1, min(_CANDIDATES, len(others)) + 1)
     for start in range(0, len(thumbnails), _BATCH):
         batch = thumbnails[start : start + _BATCH]
-        for view in _turns(batch) if turned else [batch]:
+        for view in _turns(batch):
             own = _cells(view)
             nearest = tree.query(np.einsum("nc,ca->na", own, axes), ranks, eps=2)[1]
             rows, columns = np.nonzero(np.abs(own[:, None] - cells[nearest]).max(-1) <= NEAR)

@@ -75,7 +75,8 @@ def _take(sample: Sample, row: dict[str, str]) -> None:
         name = _video_name(row["video"])
         # Our pictures' names also have the folders that tell videos of one name apart.
         if not (
-            _OURS.fullmatch(sample.original)
+            PureWindowsPath(row["video"]).parent.name
+            and _OURS.fullmatch(sample.original)
             and re.fullmatch(rf"(.+_)?{re.escape(name)}(-\d+)?", sample.video)
         ):
             sample.video = name

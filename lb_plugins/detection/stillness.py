@@ -11,7 +11,7 @@ LONGEST_REUSE_S = 0.9  # Under the second that is the shortest bout by default.
 CELLS = 52  # Across the longer side: at 416 pixels, a detector's finest grid.
 CHANGE = 0.4  # Of the picture's own contrast, so that it holds by night as by day.
 TWITCH = 2  # So few changed cells are an ear or a tail.
-SURE = 0.25  # Weaker boxes come and go all the time.
+FAINT, SURE = 0.25, 0.5  # Scores. Boxes under the first come and go all the time.
 
 
 def stand_ins(times: Sequence[float], pictures: Sequence[np.ndarray], longest_s: float) -> list[int]:
@@ -35,6 +35,12 @@ def stand_ins(times: Sequence[float], pictures: Sequence[np.ndarray], longest_s:
 
 
 def agree(before: np.ndarray, after: np.ndarray) -> bool:
-    """Whether two frames' rows of box, score and class show the same animals doing the same."""
+    """Whether two frames' rows of box, score and class show the same animals doing the same.
+
+    They never do where most boxes are unsure, since there the least change can tip the tracker.
+    """
+    scores = np.r_[before[:, 4], after[:, 4]]
+    if 2 * (scores >= SURE).sum() < (scores >= FAINT).sum():
+        return False
     alike = (iou(before[:, :4], after[:, :4]) > 0.5) & (before[:, 5:] == after[:, 5])
-    return bool(alike.any(1)[before[:, 4] >= SURE].all() and alike.any(0)[after[:, 4] >= SURE].all())
+    return bool(alike.any(1)[before[:, 4] >= FAINT].all() and alike.any(0)[after[:, 4] >= FAINT].all())

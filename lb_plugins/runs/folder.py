@@ -9,6 +9,7 @@ from typing import Any
 
 import polars as pl
 
+from lb_plugins import __version__
 from lb_plugins.errors import InputError
 from lb_plugins.runs.tables import FRAMES, SCHEMAS, TRACKS, read_table
 from lb_plugins.times import Clock, time_zone
@@ -16,6 +17,7 @@ from lb_plugins.times import Clock, time_zone
 FORMAT_VERSION = 1
 INFO, REPORT, VIDEO, STILL = "run.json", "report.html", "annotated.mp4", "frame.jpg"
 UNFINISHED = "unfinished"
+RELEASE = "lb-plugins"  # The key, in a request, of the version that began the run.
 MOVING_IN = f"{UNFINISHED}/ready"
 MOSTLY = 0.95  # An animal's figures are its own if its identity holds for this share of the time.
 
@@ -46,6 +48,18 @@ class Run:
         if version > FORMAT_VERSION:
             raise InputError(f"{self.folder} was written by a newer lb-plugins. Update to open it.")
         return info
+
+    @property
+    def kept(self) -> list[str]:
+        """What it has that a new run of its first command would not."""
+        request, notes = self.info["request"], []
+        if request[RELEASE] != __version__:
+            notes.append(
+                f"The run keeps what lb-plugins {request[RELEASE]} found. A new folder starts afresh."
+            )
+        if request["pen"] != self.info["pen"]:
+            notes.append("The run keeps the pen file that `lb report` gave it.")
+        return notes
 
     @property
     def clock(self) -> Clock:

@@ -10,6 +10,7 @@ from uuid import uuid4
 
 from lb_plugins.errors import InputError
 
+_DRAFT = ".lb-draft-"  # One is left behind by a kill.
 _HARMLESS = {".DS_Store", "Thumbs.db", "desktop.ini"}
 
 
@@ -28,7 +29,10 @@ def require_writable(folder: Path) -> None:
 def require_empty(folder: Path, but: frozenset[str] = frozenset()) -> None:
     """As `require_writable`, and refuse a folder that holds anything but a file manager's own files."""
     require_writable(folder)
-    if folder.is_dir() and {path.name for path in folder.iterdir()} - _HARMLESS - but:
+    if (
+        folder.is_dir()
+        and {path.name for path in folder.iterdir() if not path.name.startswith(_DRAFT)} - _HARMLESS - but
+    ):
         raise InputError(f"{folder} is not empty, and results are never overwritten. Give a new folder.")
 
 
@@ -38,7 +42,7 @@ def filling(folder: Path) -> Iterator[Path]:
     made = list(takewhile(lambda path: not path.exists(), (folder, *folder.parents)))
     folder.mkdir(parents=True, exist_ok=True)
     try:
-        with TemporaryDirectory(dir=folder, prefix=".") as draft:
+        with TemporaryDirectory(dir=folder, prefix=_DRAFT) as draft:
             yield Path(draft)
             for path in list(Path(draft).iterdir()):
                 path.replace(folder / path.name)

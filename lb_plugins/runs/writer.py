@@ -13,10 +13,9 @@ import filelock
 import polars as pl
 
 from lb_plugins.errors import InputError, describe
-from lb_plugins.runs.folder import INFO, MOVING_IN, UNFINISHED, Run
+from lb_plugins.runs.folder import INFO, MOVING_IN, RELEASE, UNFINISHED, Run
 from lb_plugins.runs.outputs import require_empty, require_writable
 
-RELEASE = "lb-plugins"  # A request's key.
 _LOCK, _REQUEST = ".lock", "request.json"
 
 

@@ -45,7 +45,7 @@ def run_study(
     for key in set(columns) & {"pen", *_OVERVIEW, *(name for schema in SCHEMAS.values() for name in schema)}:
         raise InputError(f"{path}: labels.{key}: the tables have a column of that name. Choose another.")
     finished = {folder.parent.name for folder in out.glob(f"{PENS}/*/{INFO}")}
-    default = 2 if ray else max(1, usable_cores() // max(1, len(pens.keys() - finished)))
+    default = 2 if ray else max(1, usable_cores() // len(pens.keys() - finished or pens))
     share = require_number("--cores", default if cores is None else cores, 1, 1024, whole=True)
     if require_number("--gpus", gpus, 0, 1) and not ray:
         raise InputError("--gpus is for Ray. On this machine, give each pen its `device`.")
@@ -74,7 +74,7 @@ def run_study(
             dict.fromkeys(["pen", *columns], pl.String),
         )
         rows = [
-            runs[name].info | {"warnings": " ".join(runs[name].info["warnings"])}
+            runs[name].info | {"warnings": " ".join(runs[name].info["warnings"] + runs[name].kept)}
             if name in runs
             else {"error": errors[name]}
             for name in pens

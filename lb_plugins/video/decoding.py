@@ -31,14 +31,17 @@ def intact_frames(
 ) -> Iterator[Stamped[av.VideoFrame]]:
     """Decode past damage. Pictures from there to the next key frame are wrong, and are dropped."""
     stream = container.streams.video[0]
-    if threads > 1:
+    if not stream.codec_context.is_open:  # By default threads share out slices, which hides damage.
         stream.codec_context.thread_type, stream.codec_context.thread_count = "FRAME", threads
+    spare, has_units = deque[int | None](maxlen=4 * _REORDERED), _has_units(stream)
     later_keys = deque[bool](maxlen=threads - 1)  # With threads, an error is told that many packets late.
     broken = lost = False
     key_frame_sent = True
     time_s = 0.0
     for packet in packets or packets_of(container):
         later_keys.append(is_key := bool(packet and packet.is_keyframe))
+        if has_units and packet and _is_spare(packet):
+            spare.append(packet.pts)
         try:
             frames = stream.decode(packet)
         except av.FFmpegError:
@@ -46,7 +49,8 @@ def intact_frames(
             continue
         key_frame_sent |= is_key
         for frame in frames:
-            broken = frame.is_corrupt or (broken and not (frame.key_frame and key_frame_sent))
+            spreads = frame.is_corrupt and (frame.pts is None or frame.pts not in spare)
+            broken = spreads or (broken and not (frame.key_frame and key_frame_sent))
             # AVI keeps decoding times only, and its last pictures come out with none.
             stamp = frame.dts if container.format.name == "avi" else frame.pts
             if stamp is None:
@@ -92,10 +96,15 @@ def quick_frames(
 
 
 def can_skip(stream: av.VideoStream, first: av.VideoFrame) -> bool:
-    """Whether it is progressive H.264 as MP4 and Matroska store it: units after four bytes of length."""
+    """A frame of interlaced video may come in two packets."""
+    return _has_units(stream) and not first.interlaced_frame
+
+
+def _has_units(stream: av.VideoStream) -> bool:
+    """Whether it is H.264 as MP4 and Matroska store it: units after four bytes of length."""
     setup = stream.codec_context.extradata or b""
     has_lengths = len(setup) > 4 and setup[0] == 1 and setup[4] & 3 == 3
-    return stream.codec_context.name == "h264" and has_lengths and not first.interlaced_frame
+    return stream.codec_context.name == "h264" and has_lengths
 
 
 def _is_spare(packet: av.Packet) -> bool:

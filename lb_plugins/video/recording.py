@@ -96,9 +96,7 @@ class Recording:
         self, video: Video, start_s: float, from_s: float, to_s: float, fps: float | None
     ) -> Iterator[Timed[Pending]]:
         def follows(before_s: float, time_s: float) -> bool:
-            return bool(
-                fps and start_s + time_s > from_s and same_slot(start_s + before_s, start_s + time_s, fps)
-            )
+            return bool(fps and same_slot(start_s + before_s, start_s + time_s, fps))
 
         for time_s, end_s, picture in video.decoded(from_s - start_s, follows):
             time_s, end_s = max(round(start_s + time_s, 6), from_s), min(round(start_s + end_s, 6), to_s)

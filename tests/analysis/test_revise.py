@@ -45,7 +45,7 @@ def test_an_outdated_video_is_drawn_again(pen_run, apply):
 
     first = (pen_run.folder / "annotated.mp4").read_bytes()
     assert drawn(video=None) == drawn(video=False, corrections="names: {2: Bea}") == first
-    assert drawn(video=None, corrections="names: {2: Ada}") != first
+    assert drawn(video=None) != first
 
 
 def test_zones_rules_and_distance_agree_with_the_simulation(pen, apply):

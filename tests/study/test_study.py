@@ -103,7 +103,7 @@ def test_a_study_is_combined_again_after_a_revision_and_never_spoiled(study, tmp
     run_study(study, out)
     (tmp_path / "pen.yaml").write_text("names: {1: Ada}")
     revise(out / "pens" / "east", pen=tmp_path / "pen.yaml")
-    assert run_study(study, out)["error"].null_count() == 2
+    assert "keeps the pen file" in run_study(study, out).filter(pen="east")["warnings"].item()
     budget = (out / "budget.csv").read_text()
     for text, cause in [
         (STUDY + "fps: 2", "left as they were.*different fps"),

@@ -8,7 +8,9 @@ import pytest
 
 from lb_plugins import InputError
 from lb_plugins.video.clock import sample
+from lb_plugins.video.placing import place
 from lb_plugins.video.reader import Video
+from lb_plugins.video.recording import Recording
 
 
 def clip(path, codec="libx264", stretch=1, **container_options):
@@ -51,6 +53,21 @@ def test_skipping_and_threads_change_no_frame(tmp_path, name, monkeypatch):
         assert [frame._replace(picture=frame.picture.tobytes()) for frame in video.frames(fps)] == list(
             sample(every, fps)
         )
+
+
+def test_damage_gives_the_same_gaps_on_any_cores_and_after_a_resume(tmp_path, monkeypatch):
+    path, rng, gaps = clip(tmp_path / "a.mp4", movflags="faststart"), np.random.default_rng(0), 0
+    clean = path.read_bytes()
+    for at in rng.integers(len(clean) // 4, len(clean) * 3 // 4, 12):
+        path.write_bytes(clean[:at] + bytes(100) + clean[at + 100 :])
+        recording, spans = Recording(place([path], None, None, None)[0]), []
+        for cores in "1", "2":
+            monkeypatch.setenv("LB_PLUGINS_CORES", cores)
+            spans.append([frame[:2] for _, frame in recording.frames(5)])
+        resumed = [frame[:2] for _, frame in recording.frames(5, spans[0][9][1])]
+        assert spans[0] == spans[1] and resumed == spans[0][10:]
+        gaps += len(spans[0]) < 30
+    assert gaps
 
 
 def test_tags_in_a_recorders_own_encoding_do_no_harm(tmp_path):
