@@ -41,6 +41,12 @@ def run_command(folder, program, *arguments, ok=True, **environment):
 
 
 @pytest.fixture
+def caplog(caplog):
+    caplog.set_level("WARNING")  # MMEngine raises the level of the root logger's handlers.
+    return caplog
+
+
+@pytest.fixture
 def command(tmp_path):
     """Runs one of the environment's commands in an empty folder."""
     return partial(run_command, tmp_path)

@@ -93,7 +93,7 @@ def _doubts(run: Run, animals: int, count: int) -> pl.DataFrame:
         .fill_null(0)
         .with_columns(doubt=(pl.col("found") - animals).abs() + pl.col("unsure") / 2)
         .sort("doubt", "time_s", descending=[True, False])
-        .unique(pl.col("index").cast(pl.Int64) * count // total, keep="first")
+        .filter((pl.col("index").cast(pl.Int64) * count // total).is_first_distinct())
         .sort("time_s")
         .collect(engine="streaming")
     )

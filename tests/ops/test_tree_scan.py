@@ -33,7 +33,7 @@ def test_the_tree_is_minimal_and_the_same_on_every_device(rows, columns, seed, k
     unit, grid = F.normalize(x[0].flatten(0, 1)), np.arange(rows * columns).reshape(rows, columns)
     costs = (2 - unit @ unit.T).numpy()
     ends = np.r_[grid[:, :-1].ravel(), grid[:-1].ravel()], np.r_[grid[:, 1:].ravel(), grid[1:].ravel()]
-    least = minimum_spanning_tree(coo_array((costs[ends], ends), costs.shape)).sum()
+    least = minimum_spanning_tree(coo_array((costs[ends], np.int32(ends)), costs.shape)).sum()
     assert costs[grid.ravel(), parents[0]][1:].sum() == pytest.approx(least, rel=1e-5)
 
 
