@@ -1,7 +1,6 @@
 """Tells what `--model` names, and loads the detector for it."""
 
 import os
-import re
 import shutil
 from collections.abc import Sequence
 from pathlib import Path
@@ -12,12 +11,11 @@ from lb_plugins.detection import hub
 from lb_plugins.detection.compiled import CompiledDetector, load_compiled
 from lb_plugins.detection.detector import Detector, find_device
 from lb_plugins.errors import InputError
+from lb_plugins.formats.hub_names import is_hub_name
 
 AnyDetector = Detector | CompiledDetector | hub.HubDetector
 MOST_WORKERS = 8  # One decoder feeds no more.
 MOST_BEHAVIORS = 40  # A model with more classes knows things at large.
-_HUB_NAME = re.compile(r"[a-z0-9][\w-]*/[a-z0-9](?:[\w-]|\.(?=\d))*", re.I | re.A)  # A dot only as in v1.5.
-_OURS = re.compile(r"(runs|weights|models)/.*|.*/(best|last)|.*_model", re.I)  # Also Ultralytics' exports.
 
 
 class Weights(NamedTuple):
@@ -43,7 +41,7 @@ class Weights(NamedTuple):
 def find_weights(model: str | os.PathLike[str]) -> Weights:
     """OWNER/NAME is fetched from the hub, unless anything about it suggests a path."""
     name, path = model if isinstance(model, str) else Path(model).as_posix(), Path(model).expanduser()
-    if _HUB_NAME.fullmatch(name) and not _OURS.fullmatch(name) and not os.path.lexists(path.parent):
+    if is_hub_name(name, path):
         return Weights(hub.fetch(name), name)
     return Weights(path)
 

@@ -8,10 +8,10 @@ from typing import Annotated, Any
 from pydantic import BeforeValidator, Field
 
 from lb_plugins.errors import InputError
+from lb_plugins.formats.hub_names import is_hub_name
 from lb_plugins.formats.settings_file import Name, Number, Section, read_settings
 
 MOST_PENS = 10_000
-_HUB_NAME = re.compile(r"[\w-]+/(?:[\w-]|\.(?=\d))+")
 PATHS = ("model", "pen", "reid", "gallery", "recognizer")
 Several = Annotated[list[str], BeforeValidator(lambda typed: [typed] if isinstance(typed, str) else typed)]
 
@@ -69,7 +69,7 @@ def read_study(path: Path) -> dict[str, dict[str, Any]]:
         options: dict[str, Any] = shared | own | {"labels": study.labels | pen.labels}
         for key in options.keys() & PATHS:
             place = whole(options[key])
-            if not (key == "model" and _HUB_NAME.fullmatch(options[key]) and not place.parent.exists()):
+            if not (key == "model" and is_hub_name(options[key], place)):
                 options[key] = str(place)
         pens[name] = options | {"sources": [str(whole(source)) for source in pen.sources]}
     return pens

@@ -58,8 +58,8 @@ def test_skipping_and_threads_change_no_frame(tmp_path, name, monkeypatch):
 def test_damage_gives_the_same_gaps_on_any_cores_and_after_a_resume(tmp_path, monkeypatch):
     path, rng, gaps = clip(tmp_path / "a.mp4", movflags="faststart"), np.random.default_rng(0), 0
     clean = path.read_bytes()
-    for at in rng.integers(len(clean) // 4, len(clean) * 3 // 4, 12):
-        path.write_bytes(clean[:at] + bytes(100) + clean[at + 100 :])
+    for at, size in zip(rng.integers(len(clean) // 4, len(clean) * 3 // 4, 12), [100, 6000] * 6, strict=True):
+        path.write_bytes(clean[:at] + bytes(size) + clean[at + size :])
         recording, spans = Recording(place([path], None, None, None)[0]), []
         for cores in "1", "2":
             monkeypatch.setenv("LB_PLUGINS_CORES", cores)
